@@ -1,0 +1,1 @@
+"""Linear regression: any table, any size, every digit."""

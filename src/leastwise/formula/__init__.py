@@ -1,0 +1,1 @@
+"""Text to terms. Sees no data and never evaluates code."""

@@ -1,0 +1,1 @@
+"""Inner loops: the only place that knows about SIMD, precision tricks and devices."""

@@ -1,0 +1,1 @@
+"""The immutable result: prediction, inference, diagnostics and the saved form."""

@@ -1,0 +1,1 @@
+"""The mergeable summary of the data that one pass makes."""

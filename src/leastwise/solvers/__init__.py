@@ -1,0 +1,1 @@
+"""One file a method: moments or an operator in, a solution out."""

@@ -1,0 +1,1 @@
+"""Anything to a re-readable stream of column batches."""

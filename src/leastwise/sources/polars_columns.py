@@ -1,0 +1,65 @@
+"""Polars columns to ours. Frames, Arrow tables and every file format come through here."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from leastwise.errors import LeastwiseError, quoted
+from leastwise.sources.batch import Column, Kind, Labels, Numbers, from_integers, labels_of
+
+_TICKS_PER_DAY = {"ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+
+
+def kind_of(dtype: Any) -> Kind:
+    if dtype == pl.Boolean:
+        return "bool"
+    if dtype in (pl.Date, pl.Datetime):
+        return "date"
+    return "number" if dtype.is_numeric() or dtype in (pl.Duration, pl.Null) else "text"
+
+
+def column_of(series: pl.Series, kind: Kind) -> Column:
+    """The series as `kind`."""
+    held = kind_of(series.dtype)
+    if held != "text":
+        numbers = _numbers(series)
+        return labels_of(numbers) if kind == "text" else numbers
+    if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        raise LeastwiseError(
+            f"Column {quoted(series.name)} holds {series.dtype}, which cannot be fitted. "
+            "Convert it to numbers or text, or leave it out of the formula."
+        )
+    if kind == "text":
+        return _labels(series)
+    if series.null_count() == len(series):
+        return Numbers(np.full(len(series), np.nan))
+    raise LeastwiseError(
+        f"Column {quoted(series.name)} holds text such as {quoted(series.drop_nulls()[0])}, where a {kind} "
+        "is needed. Convert the column."
+    )
+
+
+def _numbers(series: pl.Series) -> Numbers:
+    dtype = series.dtype
+    per_day = 1
+    if isinstance(dtype, pl.Datetime | pl.Duration):
+        per_day = _TICKS_PER_DAY[dtype.time_unit]
+    elif dtype not in (pl.Int64, pl.UInt64):
+        floats = dtype in (pl.Float64, pl.Float32)
+        return Numbers((series if floats else series.cast(pl.Float64)).to_numpy())
+    integers = series.to_physical()
+    if not series.null_count():
+        return from_integers(integers.to_numpy(), None, per_day)
+    return from_integers(integers.fill_null(0).to_numpy(), series.is_null().to_numpy(), per_day)
+
+
+def _labels(series: pl.Series) -> Labels:
+    """Polars' own category codes are shared by the whole process, so we number the levels ourselves."""
+    given = series.dtype == pl.Enum
+    if not given:
+        text = series.cast(pl.String)
+        series = text.cast(pl.Enum(text.unique().drop_nulls().sort()))
+    assert isinstance(series.dtype, pl.Enum)
+    codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    return Labels(codes, series.dtype.categories.to_list(), "given" if given else "text")
