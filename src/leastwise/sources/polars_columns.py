@@ -1,5 +1,9 @@
 """Polars columns to ours. Frames, Arrow tables and every file format come through here."""
 
+import os
+import sys
+import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,6 +13,42 @@ from leastwise.errors import LeastwiseError, quoted
 from leastwise.sources.batch import Column, Kind, Labels, Numbers, from_integers, labels_of
 
 _TICKS_PER_DAY = {"ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+_PROBE_SECONDS = 5
+
+_imported_in = os.getpid()
+_working_in: int | None = None  # the process in which Polars was last seen to work
+
+
+def check_not_forked() -> None:
+    """Refuse to go on where Polars would hang: in a forked child of a process that has used it."""
+    global _working_in
+    if _working_in == os.getpid():
+        return
+    workers = sys.modules.get("multiprocessing")
+    may_be_forked = os.getpid() != _imported_in or (
+        workers is not None and workers.parent_process() is not None
+    )
+    if _working_in is not None or (may_be_forked and not _responds()):
+        raise LeastwiseError(
+            "This process was forked from one that had used Polars, which cannot run after a fork. Start "
+            'workers with multiprocessing.get_context("spawn"), or pass NumPy arrays.'
+        )
+    _working_in = os.getpid()
+
+
+def _responds() -> bool:
+    """Polars' threads do not survive a fork, and nothing but a trial shows whether it had started them."""
+    answered = threading.Event()
+
+    def trial() -> None:
+        with suppress(BaseException):
+            pl.read_csv(b"a\n1\n").get_column("a").unique()
+            answered.set()
+
+    thread = threading.Thread(target=trial, daemon=True)
+    thread.start()
+    thread.join(_PROBE_SECONDS)
+    return answered.is_set()
 
 
 def kind_of(dtype: Any) -> Kind:

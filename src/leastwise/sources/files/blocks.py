@@ -1,0 +1,114 @@
+"""A text file as blocks of UTF-8 that end where records end."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from leastwise import limits
+from leastwise.errors import LeastwiseError
+from leastwise.sources.files.inputs import InputFile
+
+BLOCK_BYTES = 4 * 2**20
+NEWLINE, RETURN, QUOTE = b'\n\r"'
+
+
+@dataclass(frozen=True)
+class Block:
+    data: bytes  # whole records, each ending in a line feed
+    line: int  # the number of its first line in the file
+    done: float
+    last: bool
+
+    def line_at(self, offset: int) -> int:
+        return self.line + self.data.count(b"\n", 0, offset)
+
+
+def detect_encoding(file: InputFile) -> str:
+    import chardet
+
+    with file.open() as (read, _):
+        data = read(BLOCK_BYTES)
+    allowed = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+    found = chardet.detect(data, include_encodings=allowed, max_bytes=BLOCK_BYTES)["encoding"]
+    if found is None:
+        raise LeastwiseError(
+            f"{file.name} is not text, Parquet, Arrow or a spreadsheet. Save it as CSV or, if it is text, "
+            "name its encoding with --encoding."
+        )
+    return codecs.lookup(found).name
+
+
+def after_last_line(data: bytes) -> int:
+    return data.rfind(b"\n") + 1
+
+
+def read_blocks(
+    file: InputFile, encoding: str, record_end: Callable[[bytes], int] = after_last_line, skip: int = 0
+) -> Iterator[Block]:
+    """At least one block, from line `skip + 1`. `record_end` finds the end of the last whole record."""
+    decoder = codecs.getincrementaldecoder(encoding)()
+    line, rest = 1, b""
+    with file.open() as (read, fraction):
+        raw = read(BLOCK_BYTES)
+        while True:
+            done, ahead = fraction(), read(BLOCK_BYTES)
+            if len(ahead) < BLOCK_BYTES // 8:  # totals and footnotes stay in the last block, with some data
+                raw, ahead = raw + ahead, b""
+            last = not ahead
+            try:
+                data = rest + (raw if encoding == "utf-8" else decoder.decode(raw, last).encode())
+            except UnicodeError as error:
+                raise undecodable(file, encoding, line + rest.count(b"\n"), error) from error
+            data = _plain_line_ends(data.removeprefix(codecs.BOM_UTF8) if line == 1 else data)
+            if last:
+                data = data.rstrip(b"\x1a")  # the end-of-file mark of DOS
+                data += b"" if data.endswith(b"\n") or not data else b"\n"
+            while line <= skip and (start := data.find(b"\n") + 1):
+                data, line = data[start:], line + 1
+            end = len(data) if last else record_end(data)
+            if (data.find(b"\n") if end else len(data)) > limits.LINE_BYTES:
+                raise LeastwiseError(
+                    f"{file.name} line {line} is longer than the limit of {limits.LINE_BYTES // 2**20} MB, or "
+                    "opens a quote that is never closed. Check that the file is a table, and fix that line."
+                )
+            data, rest = data[:end], data[end:]
+            if last:
+                file.check_unchanged()
+                yield Block(data, line, 1.0, True)
+                return
+            if data:
+                yield Block(data, line, done, False)
+                line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
+            raw = ahead
+
+
+def text_of(block: Block, file: InputFile) -> str:
+    try:
+        return block.data.decode()
+    except UnicodeError as error:
+        raise undecodable(file, "utf-8", block.line, error) from error
+
+
+def undecodable(file: InputFile, encoding: str, line: int, error: UnicodeError) -> LeastwiseError:
+    if isinstance(error, UnicodeDecodeError):
+        line += error.object.count(b"\n", 0, error.start)
+    return LeastwiseError(
+        f"{file.name} line {line} is not valid {encoding}. Name the file's encoding, as in "
+        f"--encoding {'cp1252' if encoding == 'utf-8' else 'utf-8'}, or save it again as UTF-8."
+    )
+
+
+def _plain_line_ends(data: bytes) -> bytes:
+    """Turn a lone CR into LF. Polars reads CRLF itself, and a final CR may be half of one."""
+    if b"\r" not in data:
+        return data
+    codes = np.frombuffer(data, np.uint8)
+    returns = np.flatnonzero(codes[:-1] == RETURN)
+    lone = returns[codes[returns + 1] != NEWLINE]
+    if not len(lone):
+        return data
+    codes = codes.copy()
+    codes[lone] = NEWLINE
+    return codes.tobytes()

@@ -1,0 +1,56 @@
+"""Parquet and Arrow IPC, read in slices of rows."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from typing import Literal
+
+import polars as pl
+
+from leastwise.sources.files.inputs import InputFile, spool
+from leastwise.sources.files.layout import check_width, column_names, renamed
+from leastwise.sources.files.options import ReadOptions
+from leastwise.sources.files.table import Chunk, ChunkTask, Table
+
+SLICE_CELLS = 3_000_000
+_HEAD_CELLS = 100_000
+_PANDAS_INDEX = "__index_level_0__"
+
+
+def open_columnar(file: InputFile, form: Literal["parquet", "ipc", "stream"], options: ReadOptions) -> Table:
+    stored = file
+    if file.start(unpack=False) != file.start():  # these formats need to seek
+        with file.open() as (read, _):
+            stored = spool(read, file.name)
+    with file.reading():
+        scan = _scan(stored, form)
+        own = scan.collect_schema().names()
+        check_width(len(own), file.name)
+        rows: int = scan.select(pl.len()).collect().item()
+    names = column_names(renamed(len(own), options.names) if options.names else own, file.name)
+    places = {name: place for place, name in enumerate(names)}
+
+    def read_slice(start: int, stop: int, wanted: Sequence[str]) -> Chunk:
+        with stored.reading():
+            chosen = scan.slice(start, stop - start).select(
+                pl.nth(places[name]).alias(name) for name in wanted
+            )
+            frame = chosen.collect() if wanted else pl.DataFrame()
+        file.check_unchanged()
+        return Chunk(frame, range(start + 1, stop + 1), f"{file.name} row", stop / max(rows, 1), stop == rows)
+
+    def chunks(wanted: Sequence[str], floats: Collection[str]) -> Iterator[ChunkTask]:
+        step = max(SLICE_CELLS // max(len(wanted), 6), 1000)
+        for start in range(0, rows, step):
+            yield partial(read_slice, start, min(start + step, rows), wanted)
+
+    head = read_slice(0, min(rows, max(_HEAD_CELLS // max(len(names), 50), 10)), names)
+    return Table(file, head, rows, chunks, unnamed=[_PANDAS_INDEX], native=True)
+
+
+def _scan(file: InputFile, form: str) -> pl.LazyFrame:
+    if form == "parquet":
+        return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
+    if form == "ipc":
+        return pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
+    with file.path.open("rb") as stream:  # a stream has no index, so it is read whole
+        return pl.read_ipc_stream(stream).lazy()

@@ -1,0 +1,214 @@
+"""CSV and its kin. Polars parses each block; the shape of every record is checked here first."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from leastwise.arrays import Mask
+from leastwise.errors import LeastwiseError, quoted
+from leastwise.sources.batch import EXACT_INTEGERS
+from leastwise.sources.files.blocks import RETURN, Block, after_last_line, read_blocks, text_of
+from leastwise.sources.files.inputs import InputFile
+from leastwise.sources.files.layout import Layout, find_layout
+from leastwise.sources.files.options import SEPARATORS, ReadOptions
+from leastwise.sources.files.records import Records, find_records, record_end, spaces_to_tabs, split_records
+from leastwise.sources.files.separator import (
+    ONE_COLUMN,
+    declared_separator,
+    first_rows,
+    guess_separator,
+    is_spaces,
+)
+from leastwise.sources.files.spellings import is_word
+from leastwise.sources.files.table import Chunk, ChunkTask, Table
+
+
+def open_delimited(file: InputFile, first: Block, encoding: str, options: ReadOptions) -> Table:
+    """`first` is the first block after any lines that the options skip."""
+    declared = declared_separator(first.data)
+    data, line = (first.data.partition(b"\n")[2], first.line + 1) if declared else (first.data, first.line)
+    sep = options.sep or declared or guess_separator(data)
+    rows = first_rows(data, sep, line)
+    layout = find_layout(rows, options, f"{file.name} line")
+    notes = list(layout.notes)
+    if options.sep is None and sep not in (",", ONE_COLUMN):
+        notes.insert(0, "separator: " + next((k for k, v in SEPARATORS.items() if v == sep), quoted(sep)))
+    header = next((row.cells for row in rows if row.line == layout.header_line), [])
+    reader = _Reader(file, encoding, sep, layout, header, notes)
+    if first.last:
+        pieces = first.data.split(b"\n", layout.first_line - first.line)
+        first = replace(first, data=pieces[-1], line=layout.first_line)
+    else:
+        with closing(reader.blocks()) as blocks:
+            first = next(blocks)
+    head = reader.parse(first, list(layout.columns), ())
+    estimate = round(len(head.lines) / max(head.done, 1e-9))
+    return Table(file, head, estimate, reader.chunks, notes, layout.unnamed, sep, handmade=True)
+
+
+@dataclass
+class _Reader:
+    file: InputFile
+    encoding: str
+    sep: str
+    layout: Layout
+    header: list[str]
+    notes: list[str]
+    as_text: set[str] = field(default_factory=set)  # columns that have failed to parse straight to floats
+
+    @property
+    def mark(self) -> bytes:
+        return b"\t" if is_spaces(self.sep) else self.sep.encode()
+
+    def blocks(self) -> Any:
+        end = after_last_line if is_spaces(self.sep) else partial(record_end, sep=self.mark)
+        return read_blocks(self.file, self.encoding, end, self.layout.first_line - 1)
+
+    def chunks(self, wanted: Sequence[str], floats: Collection[str]) -> Iterator[ChunkTask]:
+        for block in self.blocks():
+            # The last block is read in full, since any column may mark its last row as totals.
+            yield partial(
+                self.parse, block, *((list(self.layout.columns), ()) if block.last else (wanted, floats))
+            )
+
+    def parse(self, block: Block, wanted: Sequence[str], floats: Collection[str]) -> Chunk:
+        if is_spaces(self.sep):
+            block = replace(block, data=spaces_to_tabs(text_of(block, self.file), self.sep))
+        records = find_records(block, self.mark, self.file.name)
+        keep = self._data_rows(records)
+        frame = self._frame(records, wanted, floats) if wanted else pl.DataFrame()
+        chunk = Chunk(frame, records.lines, f"{self.file.name} line", block.done, block.last)
+        return chunk if keep.all() else chunk.keep(keep)
+
+    def _data_rows(self, records: Records) -> Mask:
+        """Leave out blank rows, comments, repeated headers and footnotes; refuse rows of the wrong width."""
+        keep = np.ones(len(records.ends), bool)
+        width, mark = self.layout.width, self.mark
+        for row in np.flatnonzero(self._suspects(records)).tolist():
+            text, fields = records.text(row), int(records.fields[row])
+            if not text.strip(b' \t\r"' + mark):
+                keep[row] = width == 1 and text == b'""'  # how a missing value is written in a lone column
+                continue
+            cells = next(split_records(text + b"\n", mark))[2]
+            if [cell.lstrip("\ufeff") for cell in cells] == self.header and len(cells) > 1:
+                keep[row] = False
+                self._note("repeated header skipped")
+            elif fields < width or any(cells[width:]) or cells[0].startswith("```"):
+                if not text.lstrip().startswith((b"#", b"```")) and not self._is_footnote(
+                    records, row, cells
+                ):
+                    raise self._ragged(records.lines[row], cells)
+                keep[row] = False
+                self._note("comments or footnotes skipped")
+        return keep
+
+    def _suspects(self, records: Records) -> Mask:
+        """The few records that need a closer look, from their widths and their first and last bytes."""
+        codes = np.frombuffer(records.block.data, np.uint8)
+        starts, ends = records.starts, records.ends
+        ends = ends - (codes[ends - 1] == RETURN)
+        first, second, last = codes[starts], codes.take(starts + 1, mode="clip"), codes[ends - 1]
+        filler = np.zeros(256, bool)
+        filler[list(b' \t\r\n"' + self.mark)] = True
+        suspects: Mask = (ends == starts) | (filler[first] & filler[second] & filler[last])
+        extra = records.fields - self.layout.width
+        if extra.any():
+            suspects |= extra < 0
+            for back in range(1, int(min(extra.max(), 64)) + 1):  # extra cells must be bare separators
+                suspects |= (extra >= back) & (codes.take(ends - back, mode="clip") != self.mark[0])
+            suspects |= extra > 64
+        # A header that `cat` has repeated starts, and usually goes on, as the first one did.
+        name = self.header[0].encode()[:4] if self.header else b""
+        if name:
+            rows = np.flatnonzero((first == name[0]) | (second == name[0]) | (first == 0xEF))
+            offsets = starts[rows] + np.where(first[rows] == 0xEF, 3, 0)
+            offsets += codes.take(offsets, mode="clip") == ord('"')
+            found = codes.take(offsets[:, None] + np.arange(len(name)), mode="clip")
+            after = codes.take(offsets + len(self.header[0].encode()), mode="clip")
+            suspects[rows[(found == np.frombuffer(name, np.uint8)).all(axis=1) & filler[after]]] = True
+        return suspects
+
+    def _is_footnote(self, records: Records, row: int, cells: list[str]) -> bool:
+        """Text near the end with no data below it, set off by a blank line or by its wording."""
+        if not records.block.last or len(records.ends) - row > 30 or not is_word(cells[0]):
+            return False
+        width = self.layout.width
+        full = [
+            n
+            for n in range(len(records.ends))[-60:]
+            if records.fields[n] >= width and records.text(n).strip(self.mark)
+        ]
+        if not full or full[-1] >= row:
+            return False
+        after_gap = any(not records.text(n).strip(b" " + self.mark) for n in range(full[-1], row))
+        return after_gap or cells[0].lower().startswith(("source", "note", "*", "("))
+
+    def _ragged(self, line: int, cells: list[str]) -> LeastwiseError:
+        width = self.layout.width
+        if len(cells) < width:
+            lacking = next(name for name, place in self.layout.columns.items() if place >= len(cells))
+            fault = f"is too short: it ends at {quoted(cells[-1])}, before column {quoted(lacking)}. Complete the line"
+        else:
+            extra = next(cell for cell in cells[width:] if cell)
+            fault = f"is too long: {quoted(extra)} has no column. Put quotes around any cell that holds the separator"
+        return LeastwiseError(
+            f"{self.file.name} line {line} has {len(cells)} field{'s' * (len(cells) > 1)} where the table has "
+            f"{width}, so it {fault}, or check --sep and --skip."
+        )
+
+    def _note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def _frame(self, records: Records, wanted: Sequence[str], floats: Collection[str]) -> pl.DataFrame:
+        """A row for each record. Floats that are not plain, or too long to be exact, come back as text."""
+        plain = [name for name in floats if name not in self.as_text]
+        if plain:
+            with suppress(pl.exceptions.PolarsError):
+                frame = self._read(records, wanted, plain)
+                long = [name for name in plain if _reaches(frame[name], EXACT_INTEGERS)]
+                self.as_text.update(long)
+                return self._frame(records, wanted, floats) if long else frame
+        with self.file.reading():
+            try:
+                frame = self._read(records, wanted, ())
+            except pl.exceptions.PolarsError:
+                text_of(records.block, self.file)
+                raise
+        self.as_text.update(
+            name
+            for name in plain
+            if frame[name].cast(pl.Float64, strict=False).null_count() > frame[name].null_count()
+        )
+        return frame
+
+    def _read(self, records: Records, wanted: Sequence[str], floats: Collection[str]) -> pl.DataFrame:
+        places = {
+            str(self.layout.columns[name]): name
+            for name in sorted(wanted, key=self.layout.columns.__getitem__)
+        }
+        numeric = {self.layout.columns[name] for name in floats}
+        schema = {str(n): pl.Float64 if n in numeric else pl.String for n in range(self.layout.width)}
+        # With our own header in front, Polars cannot take the first cells for a compressed stream.
+        frame = pl.read_csv(
+            b"".join([self.mark.join(map(str.encode, schema)), b"\n", records.block.data]),
+            separator=self.mark.decode(),
+            schema=schema,
+            columns=[int(place) for place in places] if len(places) < len(schema) else None,
+            truncate_ragged_lines=True,
+        )
+        if len(frame) != len(records.ends):
+            raise LeastwiseError(
+                f"{self.file.name} has a stray quote or line end after line {records.block.line}. Save it again as CSV."
+            )
+        frame.columns = list(places.values())
+        return frame
+
+
+def _reaches(series: pl.Series, size: float) -> bool:
+    return any(isinstance(end, float) and abs(end) >= size for end in (series.min(), series.max()))

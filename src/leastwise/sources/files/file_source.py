@@ -1,0 +1,286 @@
+"""One or more files as a `Source`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import polars as pl
+
+from leastwise.errors import LeastwiseError, printable, quoted, suggestion
+from leastwise.sources.batch import Batch, Column, Kind, Request
+from leastwise.sources.files.columns import ColumnReader
+from leastwise.sources.files.formats import open_table
+from leastwise.sources.files.identifiers import find_identifiers
+from leastwise.sources.files.inputs import InputFile, Paths, find_inputs, spelled
+from leastwise.sources.files.labels import LabelBook
+from leastwise.sources.files.options import ReadOptions
+from leastwise.sources.files.originals import proven_types, with_types
+from leastwise.sources.files.styles import Style
+from leastwise.sources.files.table import Chunk, ChunkTask
+from leastwise.sources.files.totals import find_totals
+from leastwise.sources.polars_columns import check_not_forked
+from leastwise.sources.source import Part, Source
+
+T = TypeVar("T")
+
+SAMPLE_ROWS = 1000
+_SEARCHED_CHUNKS = 32  # for the first cell of a column that starts empty
+
+
+class FileSource(Source):
+    """Files whose columns are matched by name. The first one decides what the columns are."""
+
+    def __init__(self, paths: Paths, options: ReadOptions | None = None) -> None:
+        self._given = spelled(paths)
+        self.options = options or ReadOptions()
+        shown = ["standard input" if path == "-" else printable(path) for path in self._given]
+        self.name = shown[0] + (f" and {len(shown) - 1:,} more" if len(shown) > 1 else "")
+        self._book = LabelBook(self.options)
+        self._notes: dict[str, None] = {}
+        self._cache: dict[tuple[str, Kind], Column] = {}
+        self._hints: Mapping[str, Style] = {}
+        self._originals = self._typed = False
+
+    def __repr__(self) -> str:
+        return f"FileSource({self.name})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Parsed rows stay behind: another process reads the files for itself."""
+        state = {**vars(self), "_files": self._files, "_cache": {}}
+        state.pop("_first", None)
+        if isinstance(state.get("kinds"), _Lazy):
+            del state["kinds"]
+        return state
+
+    @property
+    def paths(self) -> list[Path]:
+        """The input files, resolved. Standard input and pipes are not among them."""
+        return [file.path for file in self._files if not file.spooled]
+
+    @cached_property
+    def kinds(self) -> Mapping[str, Kind]:
+        return _Lazy(self._first.table.head.frame.columns, self._kind)
+
+    @property
+    def rows(self) -> int:
+        table = self._first.table
+        rows = table.rows - (len(self._head_totals) if table.head.last else 0)
+        return round(rows * sum(file.size for file in self._files) / max(table.file.size, 1))
+
+    @property
+    def in_memory(self) -> bool:  # type: ignore[override]
+        return len(self._files) == 1 and self._first.table.head.last
+
+    def parts(self, request: Request) -> Iterator[Part]:
+        check_not_forked()
+        total, before = max(sum(file.size for file in self._files), 1), 0
+        types = self._original_types if self._originals else {}
+        for reader in self._readers():
+            table = reader.table
+            names = self._match(reader, list(self.kinds) if self._originals else list(request))
+            floats = [
+                names[name]
+                for name, kind in ({} if table.head.last or self._originals else request).items()
+                if kind == "number" and reader.is_plain(names[name])
+            ]
+            span = before / total, table.file.size / total
+            for task in table.tasks(list(names.values()), floats):
+                yield partial(self._batch, reader, task, request, names, types, span)
+            before += table.file.size
+
+    def sample(self, request: Request) -> Batch:
+        if self.in_memory:
+            return super().sample(request)
+        reader = next((reader for reader in self._readers() if len(reader.table.head.lines)), self._first)
+        head = reader.table.head
+        if len(head.lines) > SAMPLE_ROWS + 10:
+            head = replace(
+                head, frame=head.frame.head(SAMPLE_ROWS), lines=head.lines[:SAMPLE_ROWS], last=False
+            )
+        plain = copy(self)
+        plain._originals = False
+        return plain._batch(reader, lambda: head, request, self._match(reader, list(request)), {}, (0, 0))
+
+    def assumptions(self) -> Sequence[str]:
+        notes = list(dict.fromkeys([*self._first.table.notes, *self._notes]))
+        more = [f"and {len(notes) - 8} more"] if len(notes) > 8 else []
+        return notes[:8] + more
+
+    def identifiers(self) -> Mapping[str, str]:
+        labels = [
+            name for name, kind in self.kinds.items() if kind == "text" and name not in self._categorical
+        ]
+        return find_identifiers(self._first.table, labels)
+
+    def with_originals(self, typed: bool = False) -> "FileSource":
+        """This source with `Batch.original` filled in, for prediction.
+
+        Cells from delimited text stay text. With `typed`, a first pass finds the columns that can be
+        numbers, dates or booleans without loss. A totals row is kept, with its requested values missing.
+        """
+        twin = copy(self)
+        vars(twin).update(_first=self._first, kinds=self.kinds, _cache={}, _originals=True, _typed=typed)
+        vars(twin).pop("_original_types", None)
+        # At prediction, a label in the wrong case is caught as a level that the model has not seen.
+        twin._book = LabelBook(replace(self.options, label_case=self.options.label_case or "keep"))
+        return twin
+
+    def split(self) -> list["FileSource"]:
+        """A picklable source for each file, with the columns, their kinds and their styles settled."""
+        kinds, hints = dict(self.kinds), {name: self._first.style(name) for name in self.kinds}
+        pieces = [FileSource(file.path, self.options) for file in self._files]
+        for piece, file in zip(pieces, self._files, strict=True):
+            vars(piece).update(name=file.name, _files=[file], kinds=kinds, _hints=hints)
+            if self._originals:
+                vars(piece).update(_originals=True, _book=self._book, _original_types=self._original_types)
+        return pieces
+
+    @cached_property
+    def _files(self) -> list[InputFile]:
+        return find_inputs(self._given)
+
+    @cached_property
+    def _first(self) -> ColumnReader:
+        return ColumnReader(open_table(self._files[0], self.options), self.options, self._hints)
+
+    def _readers(self) -> Iterator[ColumnReader]:
+        """Later files are opened afresh in each pass, so that memory does not grow with their number."""
+        yield self._first
+        hints = _Lazy(list(self.kinds), self._first.style)
+        for file in self._files[1:]:
+            yield ColumnReader(open_table(file, self.options), self.options, hints)
+
+    def _kind(self, name: str) -> Kind:
+        if name in self._categorical:
+            return "text"
+        return self._first.style(name).kind or self._late_kinds.get(name) or "number"
+
+    @cached_property
+    def _categorical(self) -> set[str]:
+        names = ([name] if name in self.kinds else name.split(",") for name in self.options.categorical or ())
+        return {self.find(name.strip()) for name in chain.from_iterable(names)}
+
+    @cached_property
+    def _late_kinds(self) -> dict[str, Kind]:
+        """What the columns that start empty hold further down."""
+        empty = [name for name in self.kinds if self._first.style(name).kind is None]
+        found: dict[str, Kind] = {}
+        tasks = (
+            (reader, task)
+            for reader in self._readers()
+            for task in reader.table.tasks([name for name in empty if name in reader.table.head.frame])
+        )
+        for reader, task in islice(tasks, _SEARCHED_CHUNKS):
+            for cells in task().frame:
+                if cells.name in empty and cells.name not in found and (style := reader.judge(cells)).kind:
+                    found[cells.name], reader.styles[cells.name] = style.kind, style
+            if len(found) == len(empty):
+                break
+        return found
+
+    @cached_property
+    def _head_totals(self) -> list[int]:
+        return find_totals(self._first.table.head, self._first)
+
+    @cached_property
+    def _original_types(self) -> dict[str, type[pl.DataType]]:
+        table = self._first.table
+        if table.native or not (self._typed or table.sep is None):
+            return {}
+
+        def frames() -> Iterator[pl.DataFrame]:
+            for reader in self._readers():
+                names = self._match(reader, [name for name in self.kinds if name not in self._categorical])
+                for task in reader.table.tasks(list(names.values())):
+                    yield _named(task().frame, names)
+
+        return proven_types(frames())
+
+    def _match(self, reader: ColumnReader, wanted: Sequence[str]) -> dict[str, str]:
+        """This file's own name for each wanted column."""
+        own = dict.fromkeys(reader.table.head.frame.columns)
+        names = {}
+        for name in wanted:
+            alike = [name] if name in own else [other for other in own if other.casefold() == name.casefold()]
+            if len(alike) != 1:
+                file = reader.table.file.name
+                raise LeastwiseError(f"There is no column {quoted(name)} in {file}. {suggestion(name, own)}")
+            names[name] = alike[0]
+        if self._originals and len(own) > len(names) == len(self.kinds):
+            extra = next(name for name in own if name not in names.values())
+            raise LeastwiseError(
+                f"{reader.table.file.name} has a column {quoted(extra)} that {self._files[0].name} lacks, so "
+                "their rows cannot go in one table. Predict on each file alone."
+            )
+        return names
+
+    def _batch(
+        self,
+        reader: ColumnReader,
+        task: ChunkTask,
+        request: Request,
+        names: Mapping[str, str],
+        types: Mapping[str, type[pl.DataType]],
+        span: tuple[float, float],
+    ) -> Batch:
+        chunk = task()
+        original = with_types(_named(chunk.frame, names), types) if self._originals else None
+        whole = chunk is self._first.table.head and chunk.last
+        totals = self._head_totals if whole else find_totals(chunk, reader)
+        if totals:
+            self._notes[f"totals on {chunk.place(totals[-1])} left out"] = None
+            chunk = _without(chunk, totals, blank=self._originals)
+        cache = self._cache if whole else {}
+        for name, kind in request.items():
+            if (name, kind) not in cache:
+                cache[name, kind] = reader.read(chunk, names[name], kind, self._book)
+                if chunk.last and kind != "text":
+                    self._notes.update(dict.fromkeys(reader.notes(names[name])))
+        if chunk.last:
+            self._notes.update(dict.fromkeys(reader.table.notes))
+        columns = {name: cache[name, kind] for name, kind in request.items()}
+        place = replace(chunk, frame=pl.DataFrame()).place  # which does not keep the cells alive
+        return Batch(
+            columns, len(chunk.lines), place=place, done=span[0] + span[1] * chunk.done, original=original
+        )
+
+
+def _named(frame: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
+    return pl.DataFrame({name: frame[own] for name, own in names.items()})
+
+
+def _without(chunk: Chunk, rows: list[int], blank: bool) -> Chunk:
+    if blank:
+        return replace(
+            chunk, frame=pl.DataFrame([cells.clone().scatter(rows, None) for cells in chunk.frame])
+        )
+    return chunk.keep(~np.isin(np.arange(len(chunk.lines)), rows))
+
+
+class _Lazy(Mapping[str, T], Generic[T]):
+    """Only the columns that are asked about get judged."""
+
+    def __init__(self, names: Sequence[str], judge: Callable[[str], T]) -> None:
+        self._names, self._judge = dict.fromkeys(names), judge
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._judge(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))

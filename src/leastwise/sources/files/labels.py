@@ -1,0 +1,59 @@
+"""Labels from a file: cleaned, and checked for ones that differ only in how they were typed."""
+
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+
+from leastwise import limits
+from leastwise.errors import LeastwiseError, quoted
+from leastwise.sources.batch import Labels
+from leastwise.sources.files.options import ReadOptions
+from leastwise.sources.files.spellings import clean
+
+
+class LabelBook:
+    """The labels met so far in each column, across blocks and files. Threads may share it."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self.case = options.label_case
+        self.missing = {"", *map(clean, options.na or ())}
+        self.spellings: dict[str, dict[str, str]] = {}
+
+    def tidy(self, labels: Labels, column: str, place: Callable[[int], str]) -> Labels:
+        levels = [clean(level) for level in labels.levels]
+        kept = [
+            None if level in self.missing else _fold(level) if self.case == "merge" else level
+            for level in levels
+        ]
+        if kept != labels.levels:
+            distinct = dict.fromkeys(level for level in kept if level is not None)
+            numbers: dict[str | None, int] = {level: n for n, level in enumerate(distinct)}
+            codes = np.array([numbers.get(level, -1) for level in [*kept, None]], np.int32)
+            labels = Labels(codes[labels.codes], list(distinct), labels.order)
+        if self.case is None:
+            self._check(labels, column, place)
+        return labels
+
+    def _check(self, labels: Labels, column: str, place: Callable[[int], str]) -> None:
+        seen = self.spellings.setdefault(column, {})
+        record = seen.setdefault if len(seen) < limits.LEVELS else seen.get
+        for code, level in enumerate(labels.levels):
+            if not level.isdecimal() and (other := record(_fold(level), level)) != level:
+                rows = np.flatnonzero(labels.codes == code)
+                if other in labels.levels:  # point at the rarer spelling, which is likely the slip
+                    others = np.flatnonzero(labels.codes == labels.levels.index(other))
+                    if len(others) < len(rows):
+                        rows, level, other = others, other, level
+                if len(rows):
+                    raise LeastwiseError(
+                        f"{place(int(rows[0]))}, column {quoted(column)}: the labels {quoted(level)} and "
+                        f"{quoted(other)} differ only in case or form. Fix the cell, or pass --label-case merge "
+                        "to make them one level, or --label-case keep to leave them apart."
+                    )
+
+
+def _fold(label: str) -> str:
+    if not label.isascii():
+        label = unicodedata.normalize("NFKC", label).replace("’", "'").replace("–", "-")
+    return " ".join(label.casefold().split())

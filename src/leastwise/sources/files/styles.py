@@ -1,0 +1,111 @@
+"""What a column of text cells holds, and in which style, judged from its first rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from leastwise.sources.batch import Kind, Numbers
+from leastwise.sources.files.date_cells import may_be_date, order_of, read_dates, read_formatted
+from leastwise.sources.files.number_cells import guess_unit, read_numbers
+from leastwise.sources.files.options import ReadOptions
+from leastwise.sources.files.spellings import MISSING, TRUTH
+
+_JUDGED_CELLS = 300
+_MANY_NUMBERS = 10
+
+
+@dataclass(frozen=True)
+class Style:
+    kind: Kind | None  # None while no cell has shown it
+    readings: tuple[str, ...] = ()  # the decimal marks, or the orders of day and month, that fit best
+    unit: str = ""
+    plain: bool = False  # whether every cell is a number as a program would write it
+
+
+def guess_style(cells: pl.Series, options: ReadOptions) -> Style:
+    """`cells` has no nulls. A column that is mostly numbers is numeric, so that a typo gets named."""
+    if options.date_format and _count(read_formatted(cells, options.date_format)) > len(cells) / 2:
+        return Style("date", _date_orders(cells, options))
+    plain = cells.cast(pl.Float64, strict=False)
+    odd = cells.filter(plain.is_null()).unique(maintain_order=True) if plain.null_count() else cells.clear()
+    words = odd.head(_JUDGED_CELLS).to_list()
+    gaps = [word for word in words if word.strip().lower() in MISSING]
+    if gaps:
+        cells = cells.filter(~cells.is_in(gaps))
+        words = [word for word in words if word not in gaps]
+    if not len(cells):
+        return Style(None)
+    if not words:
+        return Style("number", _point_evidence(cells), plain=not gaps)
+    if plain.null_count() == len(plain):
+        if _is_boolean({word.strip() for word in words}, any(gap.strip() for gap in gaps)):
+            return Style("bool")
+        if not any(character.isdigit() for word in words for character in word[:60]):
+            return Style("text")
+    unit = guess_unit(words, plain.null_count() / len(plain))
+    numbers = {mark: read_numbers(cells, mark, unit) for mark in (".", ",")}
+    marks, count = _best(list(numbers), numbers.__getitem__)
+    if 2 * count >= len(cells) or _distinct(numbers[marks[0]]) >= max(_MANY_NUMBERS, 2 * len(odd)):
+        return Style("number", marks, unit)
+    if 2 * sum(map(may_be_date, words)) >= len(words):
+        orders = _date_orders(cells, options)
+        if 2 * _count(read_dates(cells, orders[0])) >= len(cells):
+            return Style("date", orders)
+    return Style("text")
+
+
+def _point_evidence(cells: pl.Series) -> tuple[str, ...]:
+    """Of plain numbers, 1.5 and 0.125 show that the point is decimal; 12 and 1.250 do not."""
+    pointed = cells.filter(cells.str.contains(".", literal=True))
+    for some in (pointed.head(20).to_list(), pointed):
+        if any(not _may_be_thousands(cell) for cell in some):
+            return (".",)
+    return (".", ",")
+
+
+def _may_be_thousands(cell: str) -> bool:
+    whole, _, rest = cell.lstrip("+-").partition(".")
+    return len(rest) == 3 and rest.isdigit() and 1 <= len(whole) <= 3 and whole[0] != "0"
+
+
+def _is_boolean(words: set[str], has_gaps: bool) -> bool:
+    """A tidy yes/no column stays text, which fits the same and keeps its own words as levels."""
+    lower = {word.lower() for word in words}
+    if not lower <= TRUTH.keys():
+        return False
+    if lower & {"true", "false"}:
+        return True
+    return len({TRUTH[word] for word in lower}) == 2 and (has_gaps or len(words) > 2)
+
+
+def _date_orders(cells: pl.Series, options: ReadOptions) -> tuple[str, ...]:
+    given = order_of(options.date_format or "")
+    if given:
+        return (given,)
+    first = str(cells[0]).strip()
+    if cells.str.contains(r"^\s*[0-9]{4}").all():
+        return ("dmy", "mdy")  # the year comes first, so nothing has been shown
+    distinct = cells.unique()
+    orders, _ = _best(("dmy", "mdy", "ymd"), lambda order: read_dates(distinct, order))
+    if "dmy" in orders and first[:3].rstrip("0123456789").endswith("."):
+        return ("dmy",)  # dates with dots put the day first
+    if "/" in first and len(orders) > 1:
+        return tuple(order for order in orders if order != "ymd")
+    return orders
+
+
+def _best(readings: Sequence[str], read: Callable[[str], Numbers]) -> tuple[tuple[str, ...], int]:
+    """The readings that fit the most cells, and how many they fit."""
+    counts = {reading: _count(read(reading)) for reading in readings}
+    most = max(counts.values())
+    return tuple(reading for reading, count in counts.items() if count == most), most
+
+
+def _count(numbers: Numbers) -> int:
+    return int(np.count_nonzero(~np.isnan(numbers.values)))
+
+
+def _distinct(numbers: Numbers) -> int:
+    return len(np.unique(numbers.values)) - 1

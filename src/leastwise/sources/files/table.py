@@ -1,0 +1,54 @@
+"""What the reader of each format provides: named columns of cells, a chunk at a time."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from leastwise.arrays import Ints, Mask
+from leastwise.sources.files.inputs import InputFile
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows, with the cells as the file has them."""
+
+    frame: pl.DataFrame
+    lines: Ints | range  # where each row starts
+    where: str  # such as 'houses.csv line'
+    done: float = 1.0
+    last: bool = True
+
+    def place(self, row: int) -> str:
+        return f"{self.where} {self.lines[row]}"
+
+    def keep(self, rows: Mask) -> "Chunk":
+        frame = self.frame.filter(pl.Series(rows)) if self.frame.width else self.frame
+        return replace(self, frame=frame, lines=np.asarray(self.lines)[rows])
+
+
+ChunkTask: TypeAlias = Callable[[], Chunk]
+# Given the columns wanted, and those of them that the format may parse straight to floats.
+ChunkReader: TypeAlias = Callable[[Sequence[str], Collection[str]], Iterator[ChunkTask]]
+
+
+@dataclass
+class Table:
+    file: InputFile
+    head: Chunk  # the first rows, with every column; the whole table if it is `last`
+    rows: int  # an estimate
+    chunks: ChunkReader | None = None  # None if the head is all there is
+    notes: list[str] = field(default_factory=list)  # what was assumed
+    unnamed: Collection[str] = ()  # columns whose cell in the header was empty
+    sep: str | None = None  # None if the format itself tells numbers from text
+    native: bool = False  # whether the columns have types of their own
+    handmade: bool = False  # whether people edit this format, and so may have added totals
+
+    def tasks(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[ChunkTask]:
+        self.file.check_unchanged()
+        if self.chunks is None or self.head.last:
+            yield lambda: self.head
+        else:
+            yield from self.chunks(wanted, floats)
