@@ -54,9 +54,10 @@ class Batch:
     place: Callable[[int], str] | None = None  # a row of this batch to 'houses.csv line 812'
     done: float | None = None  # the fraction of the table read once this batch is, where known
     original: Any = None  # every input column as it stood, in a Polars frame, where that was asked for
+    stride: int = 1  # a sample takes every so many rows
 
     def locate(self, row: int) -> str:
-        return self.place(row) if self.place else f"row {self.start + row + 1}"
+        return self.place(row) if self.place else f"row {self.start + row * self.stride + 1}"
 
 
 def from_integers(values: Ints, missing: Any = None, per_unit: int = 1) -> Numbers:

@@ -1,7 +1,7 @@
 """A text file as blocks of UTF-8 that end where records end."""
 
 import codecs
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,14 +30,14 @@ def detect_encoding(file: InputFile) -> str:
 
     with file.open() as (read, _):
         data = read(BLOCK_BYTES)
-    allowed = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+    allowed = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
     found = chardet.detect(data, include_encodings=allowed, max_bytes=BLOCK_BYTES)["encoding"]
     if found is None:
         raise LeastwiseError(
             f"{file.name} is not text, Parquet, Arrow or a spreadsheet. Save it as CSV or, if it is text, "
             "name its encoding with --encoding."
         )
-    return codecs.lookup(found).name
+    return "utf-8" if found == "ascii" else codecs.lookup(found).name
 
 
 def after_last_line(data: bytes) -> int:
@@ -46,7 +46,7 @@ def after_last_line(data: bytes) -> int:
 
 def read_blocks(
     file: InputFile, encoding: str, record_end: Callable[[bytes], int] = after_last_line, skip: int = 0
-) -> Iterator[Block]:
+) -> Generator[Block, None, None]:
     """At least one block, from line `skip + 1`. `record_end` finds the end of the last whole record."""
     decoder = codecs.getincrementaldecoder(encoding)()
     line, rest = 1, b""
@@ -70,8 +70,8 @@ def read_blocks(
             end = len(data) if last else record_end(data)
             if (data.find(b"\n") if end else len(data)) > limits.LINE_BYTES:
                 raise LeastwiseError(
-                    f"{file.name} line {line} is longer than the limit of {limits.LINE_BYTES // 2**20} MB, or "
-                    "opens a quote that is never closed. Check that the file is a table, and fix that line."
+                    f"{file.name} line {line} is longer than the limit of {limits.LINE_BYTES // 2**20} MB, "
+                    "or opens a quote that is never closed. Check that the file is a table, and fix the line."
                 )
             data, rest = data[:end], data[end:]
             if last:

@@ -20,6 +20,11 @@ from leastwise.sources.files.table import Chunk, Table
 from leastwise.sources.polars_columns import column_of, kind_of
 
 _NOUNS = {"number": "a number", "date": "a date", "bool": "true or false"}
+_TWO_MARKS = 'has two readings: a fraction, or thousands. Pass --decimal "." or --decimal ",".'
+_TWO_ORDERS = (
+    "has two readings, since the order of day, month and year does not show. Pass --date-format, such as "
+    "%d/%m/%Y for day first or %m/%d/%Y for month first."
+)
 _ORDER_NOTES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -108,9 +113,8 @@ class ColumnReader:
                 if settled and not self.options.decimal
                 else self._marks(name, plain or not _has_comma(cells))
             )
-            remedy = "has two readings: its mark may be decimal or between thousands. Pass --decimal . or --decimal ,"
             numbers = _only_reading(
-                cells, marks, lambda mark: read_numbers(cells, mark, style.unit), chunk, remedy
+                cells, marks, lambda mark: read_numbers(cells, mark, style.unit), chunk, _TWO_MARKS
             )
         self._check_gaps(cells, numbers, kind, chunk)
         return numbers
@@ -126,11 +130,7 @@ class ColumnReader:
             orders = hint.readings
         if len(orders) > 1 and cells.str.contains(r"^\s*[0-9]{4}").all():
             orders = orders[:1]
-        remedy = (
-            "has two readings, since the order of day, month and year does not show. Pass --date-format, such "
-            "as %d/%m/%Y for day first or %m/%d/%Y for month first."
-        )
-        found = _only_reading(cells, orders, lambda order: read_dates(cells, order), chunk, remedy)
+        found = _only_reading(cells, orders, lambda order: read_dates(cells, order), chunk, _TWO_ORDERS)
         return _either(numbers, found) if self.options.date_format else found
 
     def _marks(self, name: str, plain: bool = False) -> tuple[str, ...]:
@@ -141,13 +141,19 @@ class ColumnReader:
         if self.options.decimal:
             return (self.options.decimal,)
         if style.kind == "number" and len(style.readings) == 1:
-            return style.readings
+            # Beside columns with decimal points, one cell typed as 1,5 must not turn 1.250 into 1250.
+            doubtful = style.readings == (",",) and "." in self._marks_shown and self._mostly_plain(name)
+            return (".", ",") if doubtful else style.readings
         shown = self._marks_shown or set(hint.readings if hint and hint.kind == "number" else ())
         if shown == {"."} or (shown == {","} and (sep not in (",", None) or not plain)):
             return tuple(shown)
         european = sep == ";" or style.unit in ("€", "EUR") or self._marks_shown
         usual = style.unit in ("$", "£") or (not european and (plain or sep in (",", None)))
         return (".",) if usual else (".", ",")
+
+    def _mostly_plain(self, name: str) -> bool:
+        cells = self.table.head.frame[name]
+        return 2 * cells.cast(pl.Float64, strict=False).count() > cells.count()
 
     @cached_property
     def _marks_shown(self) -> set[str]:

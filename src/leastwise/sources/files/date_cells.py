@@ -1,6 +1,7 @@
 """Dates and times in their usual spellings, as days since 1970-01-01 in UTC."""
 
 import re
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -55,10 +56,10 @@ def read_dates(cells: pl.Series, order: str) -> Numbers:
 
 def read_formatted(cells: pl.Series, date_format: str) -> Numbers:
     try:
-        unit = "ns" if "f" in date_format else "us"
+        unit: Literal["ns", "us"] = "ns" if "f" in date_format else "us"
         moments = cells.str.strip_chars().str.to_datetime(
             date_format.replace(".%f", "%.f"), time_unit=unit, strict=False
-        )  # type: ignore[arg-type]
+        )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise LeastwiseError(
             f"--date-format {quoted(date_format)} cannot be used. Write it like %d/%m/%Y or %Y-%m-%d %H:%M."

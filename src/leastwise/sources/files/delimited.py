@@ -1,10 +1,9 @@
 """CSV and its kin. Polars parses each block; the shape of every record is checked here first."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -65,7 +64,7 @@ class _Reader:
     def mark(self) -> bytes:
         return b"\t" if is_spaces(self.sep) else self.sep.encode()
 
-    def blocks(self) -> Any:
+    def blocks(self) -> Generator[Block, None, None]:
         end = after_last_line if is_spaces(self.sep) else partial(record_end, sep=self.mark)
         return read_blocks(self.file, self.encoding, end, self.layout.first_line - 1)
 
@@ -152,13 +151,13 @@ class _Reader:
         width = self.layout.width
         if len(cells) < width:
             lacking = next(name for name, place in self.layout.columns.items() if place >= len(cells))
-            fault = f"is too short: it ends at {quoted(cells[-1])}, before column {quoted(lacking)}. Complete the line"
+            fault = f"it ends at {quoted(cells[-1])}, before column {quoted(lacking)}. Complete the line"
         else:
             extra = next(cell for cell in cells[width:] if cell)
-            fault = f"is too long: {quoted(extra)} has no column. Put quotes around any cell that holds the separator"
+            fault = f"{quoted(extra)} has no column. Put quotes around any cell that holds the separator"
         return LeastwiseError(
-            f"{self.file.name} line {line} has {len(cells)} field{'s' * (len(cells) > 1)} where the table has "
-            f"{width}, so it {fault}, or check --sep and --skip."
+            f"{self.file.name} line {line} has {len(cells)} field{'s' * (len(cells) > 1)} where the table "
+            f"has {width}: {fault}, or check --sep and --skip."
         )
 
     def _note(self, note: str) -> None:
@@ -204,7 +203,8 @@ class _Reader:
         )
         if len(frame) != len(records.ends):
             raise LeastwiseError(
-                f"{self.file.name} has a stray quote or line end after line {records.block.line}. Save it again as CSV."
+                f"{self.file.name} has a stray quote or line end after line {records.block.line}. "
+                "Save it again as CSV."
             )
         frame.columns = list(places.values())
         return frame

@@ -79,7 +79,7 @@ class FileSource(Source):
     def parts(self, request: Request) -> Iterator[Part]:
         check_not_forked()
         total, before = max(sum(file.size for file in self._files), 1), 0
-        types = self._original_types if self._originals else {}
+        types = self._original_types if self._originals else None
         for reader in self._readers():
             table = reader.table
             names = self._match(reader, list(self.kinds) if self._originals else list(request))
@@ -96,15 +96,14 @@ class FileSource(Source):
     def sample(self, request: Request) -> Batch:
         if self.in_memory:
             return super().sample(request)
+        check_not_forked()
         reader = next((reader for reader in self._readers() if len(reader.table.head.lines)), self._first)
         head = reader.table.head
         if len(head.lines) > SAMPLE_ROWS + 10:
             head = replace(
                 head, frame=head.frame.head(SAMPLE_ROWS), lines=head.lines[:SAMPLE_ROWS], last=False
             )
-        plain = copy(self)
-        plain._originals = False
-        return plain._batch(reader, lambda: head, request, self._match(reader, list(request)), {}, (0, 0))
+        return self._batch(reader, lambda: head, request, self._match(reader, list(request)), None, (0, 0))
 
     def assumptions(self) -> Sequence[str]:
         notes = list(dict.fromkeys([*self._first.table.notes, *self._notes]))
@@ -225,11 +224,11 @@ class FileSource(Source):
         task: ChunkTask,
         request: Request,
         names: Mapping[str, str],
-        types: Mapping[str, type[pl.DataType]],
+        types: Mapping[str, type[pl.DataType]] | None,  # of the originals, if they are wanted
         span: tuple[float, float],
     ) -> Batch:
         chunk = task()
-        original = with_types(_named(chunk.frame, names), types) if self._originals else None
+        original = None if types is None else with_types(_named(chunk.frame, names), types)
         whole = chunk is self._first.table.head and chunk.last
         totals = self._head_totals if whole else find_totals(chunk, reader)
         if totals:

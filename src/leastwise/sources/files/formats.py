@@ -2,7 +2,6 @@
 
 import re
 from contextlib import closing
-from typing import Any
 
 from leastwise.sources.files.blocks import detect_encoding, read_blocks
 from leastwise.sources.files.columnar import open_columnar
@@ -30,8 +29,7 @@ def open_table(file: InputFile, options: ReadOptions) -> Table:
     if start.startswith((ZIP, _OLD_EXCEL)):
         return open_spreadsheet(file, options)
     encoding = options.encoding or detect_encoding(file)
-    stream: Any = read_blocks(file, encoding, skip=options.skip or 0)
-    with closing(stream) as blocks:
+    with closing(read_blocks(file, encoding, skip=options.skip or 0)) as blocks:
         first = next(blocks)
     is_json = options.sep is None and re.match(rb'\s*(\[\s*)?\{\s*["}]', first.data)
     table = (open_json_lines if is_json else open_delimited)(file, first, encoding, options)

@@ -48,8 +48,8 @@ class LabelBook:
                 if len(rows):
                     raise LeastwiseError(
                         f"{place(int(rows[0]))}, column {quoted(column)}: the labels {quoted(level)} and "
-                        f"{quoted(other)} differ only in case or form. Fix the cell, or pass --label-case merge "
-                        "to make them one level, or --label-case keep to leave them apart."
+                        f"{quoted(other)} differ only in case or form. Fix the cell, or pass "
+                        "--label-case merge to make them one level, or --label-case keep to leave them apart."
                     )
 
 

@@ -68,7 +68,7 @@ def find_layout(every_row: Sequence[Row], options: ReadOptions, where: str) -> L
             notes.append(f"units on line {rows[start - 1].line} skipped")
     used = [n for n, name in enumerate(names) if name or any(row.cell(n) for row in body)]
     if header is None and body and len(options.names or ()) != len(used):
-        used = list(range(len(options.names and body[0].cells or names)))
+        used = list(range(len(body[0].cells) if options.names else width))
     given = [names[n] for n in used] if options.names is None else renamed(len(used), options.names)
     final = column_names(given, f"{where} {(header or rows[start]).line}")
     return Layout(
@@ -107,8 +107,8 @@ def column_names(given: Sequence[str], where: str) -> list[str]:
         if name and count > 1:
             places = " and ".join([str(n) for n, other in enumerate(names, 1) if other == name][:2])
             raise LeastwiseError(
-                f"{where}: columns {places} have the duplicate name {quoted(name)}. Rename one, or name every "
-                "column with --names."
+                f"{where}: columns {places} have the duplicate name {quoted(name)}. Rename one, or name "
+                "every column with --names."
             )
     for n in (n for n, name in enumerate(names) if not name):
         names[n] = f"x{n + 1}"
@@ -212,8 +212,8 @@ def _is_header(rows: list[Row], numeric: list[int], where: str) -> bool:
             return True  # the default names of pandas, above fractions
     if words and len(words) < len(values) + any(word[0].isdigit() for word in words):
         raise LeastwiseError(
-            f"{where} {first.line} has {quoted(words[0])} beside {quoted(named[0])}, above columns of numbers, so "
-            "it could be names or data. Pass --header or --no-header."
+            f"{where} {first.line} has {quoted(words[0])} beside {quoted(named[0])}, above columns of "
+            "numbers, so it could be names or data. Pass --header or --no-header."
         )
     return bool(words)
 

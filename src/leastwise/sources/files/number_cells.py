@@ -18,6 +18,11 @@ _LOOKALIKES = {
     "．": ".",
     "’": "'",
 }
+_WITH_UNIT = re.compile(
+    r"[-+−(\s]*+([^\d\s.,()+−-]*+)[-+−(\s]*+"  # a unit before
+    r"[.,]?\d(?:[\d.,'’\s]*\d)?"
+    r"\s*+([^\d\s.,()+−-][^\d\s()]{0,9})?[-)\s]*"  # or after
+)
 _FEW_LEVELS = 8  # "2 bed" and "3 bed" are labels; many such values are measurements
 
 
@@ -39,8 +44,7 @@ def read_numbers(cells: pl.Series, mark: str, unit: str = "") -> Numbers:
 
 def guess_unit(cells: list[str], share: float) -> str:
     """The sign or word beside the numbers in these distinct cells, which are `share` of their column."""
-    shape = r"[-+−(\s]*([^\d\s.,()+−-]*)[-+−(\s]*[\d.,](?:[\d.,'’\s]*\d)?\s*([^\d\s.,()+−-][^\d\s()]{0,9})?[-)\s]*"
-    found = [match for cell in cells if len(cell) < 100 and (match := re.fullmatch(shape, cell))]
+    found = [match for cell in cells if len(cell) < 100 and (match := _WITH_UNIT.fullmatch(cell))]
     units = Counter(match[1] or match[2] for match in found if match[1] or match[2])
     if not units:
         return ""
@@ -62,9 +66,8 @@ def _with_point(cells: pl.Series, mark: str) -> pl.Series:
 def _respell(cells: pl.Series, mark: str, unit: str) -> pl.Series:
     """The plain spelling of each cell, or null."""
     group = "[. ']" if mark == "," else "[, ']"
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
-    if mark == ",":
-        whole = whole.partition("|[1-9][0-9]?(")[0] + ")"  # lakhs and crores go with a decimal point
+    lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs})"
     digits = rf"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
     sign = f"(?:{pl.escape_regex(unit)})" if unit else f"[{CURRENCY_SIGNS}]"
     amount = rf"(?:{sign} *)?{digits}(?: *{sign})?" if unit != "%" else f"{digits} *%"

@@ -98,7 +98,7 @@ def _separator(given: object) -> str:
     sep = {**SEPARATORS, **_OTHER_NAMES}.get(str(given).lower(), str(given))
     if sep != WIDE_SPACES and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n' or sep.isalnum()):
         raise LeastwiseError(
-            f"sep cannot be {quoted(given)}. Give one punctuation mark, or tab, comma, semicolon, bar or spaces."
+            f"sep cannot be {quoted(given)}. Give one mark, or tab, comma, semicolon, bar or spaces."
         )
     return sep
 

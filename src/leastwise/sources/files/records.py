@@ -134,8 +134,8 @@ def _requote(block: Block, sep: bytes, name: str) -> Block:
         cell = field[0].removesuffix(b"\r")
         if cell.lstrip().startswith(b'"') and cell.count(b'"') % 2:
             raise LeastwiseError(
-                f"{name} line {block.line_at(field.start())}: {quoted(cell.decode(errors='replace'))} has a stray "
-                "quote, which is not closed where a cell ends. Close it or remove it."
+                f"{name} line {block.line_at(field.start())}: {quoted(cell.decode(errors='replace'))} "
+                "has a stray quote, which is not closed where a cell ends. Close it or remove it."
             )
         return b'"' + cell.replace(b'"', b'""') + b'"'
 

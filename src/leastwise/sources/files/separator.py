@@ -25,7 +25,6 @@ def declared_separator(data: bytes) -> str | None:
 def first_rows(data: bytes, sep: str, line: int = 1) -> list[Row]:
     if is_spaces(sep):
         text = b"\n".join(data.split(b"\n", 2 * LAYOUT_ROWS)[:-1]).decode(errors="replace")
-        # A comment stays in one piece, unless it is the last and has a word for each column.
         lines = text.split("\n")
         data = spaces_to_tabs(text + "\n", sep)
         rows = [Row(line + n, cells) for n, _, cells in split_records(data, b"\t")]
@@ -80,10 +79,11 @@ def _score(every_row: list[Row], sep: str) -> tuple[bool, float]:
 
 
 def _uncommented(row: Row, below: list[Row], text: str) -> Row:
+    """A comment stays in one piece, unless it has a word for each column of the data just below."""
     if not text.lstrip().startswith("#"):
         return row
     names = row.cells[1:] if row.cells[0] == "#" else [row.cells[0][1:], *row.cells[1:]]
-    if below and len(names) == len(below[0].cells) and any(map(is_value, below[0].cells)):
-        if not any(map(is_value, names)) and ":" not in text:
-            return Row(row.line, names)
+    above_data = below and len(names) == len(below[0].cells) and any(map(is_value, below[0].cells))
+    if above_data and not any(map(is_value, names)) and ":" not in text:
+        return Row(row.line, names)
     return Row(row.line, [text.strip()]) if row.cells[0] == "#" else row

@@ -5,30 +5,19 @@ import unicodedata
 
 # These apply to numbers, dates and booleans only: in a text column, NA may be Namibia.
 MISSING = frozenset(
-    ["", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "missing", "<na>", "\\n", "?", "."]
-    + [
-        "-",
-        "--",
-        "---",
-        "–",
-        "—",
-        "..",
-        "#n/a",
-        "#na",
-        "#div/0!",
-        "#value!",
-        "#ref!",
-        "#num!",
-        "#name?",
-        "#null!",
-    ]
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "missing", "<na>", "\\n"}
+    | {"?", ".", "..", "-", "--", "---", "–", "—"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 TRUTH = {
     **dict.fromkeys(("true", "t", "yes", "y"), 1.0),
     **dict.fromkeys(("false", "f", "no", "n"), 0.0),
 }
 CURRENCY_SIGNS = "$€£¥₹₩₽₺₪₫₱฿"
-MONTHS = ("january february march april may june july august september october november december").split()
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
 
 _SIGNS = rf"[-+−(\s{CURRENCY_SIGNS}]*"
 _NUMBER = rf"{_SIGNS}[.,]?\d+(?:[.,'’\s]\d+)*\.?(?:e[-+]?\d+)?[-)%\s{CURRENCY_SIGNS}]*"

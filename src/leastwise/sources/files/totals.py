@@ -22,7 +22,7 @@ _BEYOND_CHANCE = 8  # rows, above which a row that is the sum of the rest in eve
 
 
 def find_totals(chunk: Chunk, reader: ColumnReader) -> list[int]:
-    """The rows of a table's last chunk that hold totals. Their figures are checked if it is the only chunk."""
+    """The rows of a table's last chunk that hold totals. In its only chunk, the figures are checked."""
     frame, choice = chunk.frame, reader.options.totals
     if choice == "keep" or not chunk.last or not reader.table.handmade or len(frame) < 3:
         return []
@@ -37,9 +37,9 @@ def find_totals(chunk: Chunk, reader: ColumnReader) -> list[int]:
         closing = row > last - _LAST_ROWS and all(later in labels for later in range(row, last))
         unique = closing and (frame[column] == frame[column][row]).sum() == 1
         sure = unique and re.fullmatch(_SURE_LABEL, label)
-        if (unique or "total" in label.lower()) and _adds_up(figures, row, found, means=unique) > 0:
-            found.append(row)
-        elif unique and (found or reader.style(column).kind != "text" or (sure and not whole)):
+        adds_up = (unique or "total" in label.lower()) and _adds_up(figures, row, found, means=unique) > 0
+        misplaced = reader.style(column).kind in ("number", "date")
+        if adds_up or (unique and (found or misplaced or (sure and not whole))):
             found.append(row)
         elif sure and choice is None:
             raise _unsure(chunk, row, f"is labelled {quoted(label)}, but is not the sum of the rows above")

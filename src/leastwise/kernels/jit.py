@@ -1,0 +1,27 @@
+"""How kernels are compiled. Importing this module imports Numba, so small jobs never do."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+from numba.extending import intrinsic as numba_intrinsic
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile without the GIL, caching the code unless there is nowhere to write it.
+
+    The cache only notices edits to the kernel's own file, so a kernel's helpers stay in that file.
+    """
+    try:
+        return njit(nogil=True, cache=True, error_model="numpy")(function)
+    except RuntimeError:
+        return njit(nogil=True, error_model="numpy")(function)
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """A function that only kernels call."""
+    return njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+
+
+def intrinsic(function: Callable[..., Any]) -> Any:
+    return numba_intrinsic(function)

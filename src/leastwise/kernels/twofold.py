@@ -1,0 +1,200 @@
+"""Double-double arrays: each number is the unevaluated sum of two float64s, good for about 31 digits.
+
+`Twofold` has NumPy's operators, so the algebra above the kernels is written once and runs in either tier.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from leastwise.arrays import Floats
+
+Real: TypeAlias = Any  # a float64 array or a Twofold; an expression is as precise as its most precise operand
+
+_SLICE_BITS = 20
+_SLICE_ROWS = 2048  # products of 20-bit slices, summed over this many rows, stay within 53 bits
+
+
+def two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """The rounded sum and its exact error (Knuth)."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
+
+
+def _halves(a: Floats) -> tuple[Floats, Floats]:
+    scaled = a * (2.0**27 + 1)
+    top = scaled - (scaled - a)
+    return top, a - top
+
+
+def two_product(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """The rounded product and its exact error (Dekker)."""
+    product = a * b
+    (a1, a2), (b1, b2) = _halves(a), _halves(b)
+    return product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
+
+
+class Twofold:
+    __slots__ = ("high", "low")
+    __array_ufunc__ = None  # so that `array + twofold` comes here
+
+    def __init__(self, high: Any, low: Any = None) -> None:
+        self.high: Floats = np.asarray(high, np.float64)
+        self.low: Floats = np.zeros(self.high.shape) if low is None else low
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.high.shape
+
+    @property
+    def T(self) -> "Twofold":
+        return Twofold(self.high.T, self.low.T)
+
+    def reshape(self, *shape: int) -> "Twofold":
+        return Twofold(self.high.reshape(shape), self.low.reshape(shape))
+
+    def copy(self) -> "Twofold":
+        return Twofold(self.high.copy(), self.low.copy())
+
+    def __len__(self) -> int:
+        return len(self.high)
+
+    def __getitem__(self, index: Any) -> "Twofold":
+        return Twofold(self.high[index], self.low[index])
+
+    def __setitem__(self, index: Any, value: Real) -> None:
+        self.high[index], self.low[index] = _parts(value)
+
+    def __neg__(self) -> "Twofold":
+        return Twofold(-self.high, -self.low)
+
+    def __add__(self, other: Real) -> "Twofold":
+        high, low = _parts(other)
+        total, error = two_sum(self.high, high)
+        return _normalised(total, error + (self.low + low))
+
+    def __sub__(self, other: Real) -> "Twofold":
+        return self.__add__(-other)
+
+    def __rsub__(self, other: Real) -> "Twofold":
+        return (-self).__add__(other)
+
+    def __mul__(self, other: Real) -> "Twofold":
+        high, low = _parts(other)
+        product, error = two_product(self.high, high)
+        return _normalised(product, error + (self.high * low + self.low * high))
+
+    def __truediv__(self, other: Real) -> "Twofold":
+        high, low = _parts(other)
+        first = self.high / high
+        product, error = two_product(first, high)
+        return _normalised(first, (((self.high - product) - error) + (self.low - first * low)) / high)
+
+    def __rtruediv__(self, other: Real) -> "Twofold":
+        return Twofold(other).__truediv__(self)
+
+    def __matmul__(self, other: Real) -> "Twofold":
+        return _matmul(self, twofold(other))
+
+    def __rmatmul__(self, other: Real) -> "Twofold":
+        return _matmul(Twofold(other), self)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def sqrt(self) -> "Twofold":
+        root = np.sqrt(self.high)
+        square, error = two_product(root, root)
+        return _normalised(root, ((self.high - square) - error + self.low) / np.where(root > 0, 2 * root, 1.0))
+
+
+def twofold(value: Real) -> Twofold:
+    return value if isinstance(value, Twofold) else Twofold(value)
+
+
+def rounded(value: Real) -> Floats:
+    return value.high if isinstance(value, Twofold) else value  # type: ignore[no-any-return]
+
+
+def zeros_like(value: Real, *shape: int) -> Real:
+    """Zeros of the given shape, as precise as `value`."""
+    return Twofold(np.zeros(shape)) if isinstance(value, Twofold) else np.zeros(shape)
+
+
+def rearranged(move: Callable[..., Floats], *values: Real) -> Real:
+    """Apply a function that only moves numbers about, such as a concatenation."""
+    if not any(isinstance(value, Twofold) for value in values):
+        return move(*values)
+    pairs = [twofold(value) for value in values]
+    return Twofold(move(*(pair.high for pair in pairs)), move(*(pair.low for pair in pairs)))
+
+
+def power_of_two_above(size: Any) -> Floats:
+    return np.ldexp(1.0, np.frexp(size)[1])  # type: ignore[no-any-return]
+
+
+def cut(value: Real, top: Floats, bits: int, count: int) -> tuple[list[Floats], list[Floats]]:
+    """Slices of `bits` bits each, counted down from the power of two `top`, and what is left after each.
+
+    The entries of one slice are small multiples of one unit, so their sums and products are exact.
+    """
+    left, low = _parts(value)
+    slices, remainders = [], []
+    for index in range(1, count + 1):
+        rounder = top * (1.5 * 2.0 ** (52 - index * bits))
+        slices.append((left + rounder) - rounder)
+        left = left - slices[-1]
+        remainders.append(left + low)
+    return slices, remainders
+
+
+def _parts(value: Real) -> tuple[Any, Any]:
+    return (value.high, value.low) if isinstance(value, Twofold) else (value, 0.0)
+
+
+def _normalised(high: Floats, low: Floats) -> Twofold:
+    total = high + low
+    return Twofold(total, low - (total - high))
+
+
+def _matmul(left: Twofold, right: Twofold) -> Twofold:
+    if right.high.ndim == 1:
+        return _matmul(left, right[:, None])[..., 0]
+    if left.high.ndim == 1:
+        return _matmul(left[None, :], right)[0]
+    inner = left.shape[1]
+    if inner == 1:
+        return left * right
+    if inner == 0 or not (left.high.size and right.high.size):
+        return Twofold(np.zeros((left.shape[0], right.shape[1])))
+    # Slices are cut relative to the largest entry, so first give the two sides like units.
+    across, down = np.abs(left.high).max(axis=0), np.abs(right.high).max(axis=1)
+    balance = np.ldexp(1.0, (np.frexp(down)[1] - np.frexp(across)[1]) // 2)
+    used = (across != 0) & (down != 0)
+    grow, shrink = balance * used, (used / balance)[:, None]
+    left, right = Twofold(left.high * grow, left.low * grow), Twofold(right.high * shrink, right.low * shrink)
+    return sliced_product(left, right)
+
+
+def sliced_product(left: Twofold, right: Twofold | None = None) -> Twofold:
+    """left @ right, or left @ left.T, from BLAS products of slices: the large ones are exact."""
+    total = None
+    for start in range(0, max(left.shape[1], 1), _SLICE_ROWS):
+        rows = slice(start, start + _SLICE_ROWS)
+        whole = left[:, rows].T if right is None else right[rows]
+        a, a_left = _cut_rows(left[:, rows])
+        b, b_left = (a, a_left) if right is None else _cut_rows(whole.T)
+        rest = a[0] @ b_left[2].T + a[1] @ b_left[1].T + a[2] @ b_left[0].T + a_left[2] @ whole.high
+        high, error = two_sum(a[0] @ b[0].T, a[0] @ b[1].T + a[1] @ b[0].T)
+        high, more = two_sum(high, a[0] @ b[2].T + a[1] @ b[1].T + a[2] @ b[0].T)
+        part = Twofold(*two_sum(high, error + more + rest))
+        total = part if total is None else total + part
+    assert total is not None
+    return total
+
+
+def _cut_rows(matrix: Twofold) -> tuple[list[Floats], list[Floats]]:
+    top = power_of_two_above(np.abs(matrix.high).max(axis=1, keepdims=True, initial=0.0))
+    return cut(matrix, top, _SLICE_BITS, 3)

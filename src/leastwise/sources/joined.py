@@ -1,0 +1,85 @@
+"""A source with arrays laid beside it: weights, clusters or a target given as values, not as a column name."""
+
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from leastwise.errors import LeastwiseError
+from leastwise.sources.batch import Batch, Kind, Request
+from leastwise.sources.numpy_columns import Stored, store
+from leastwise.sources.source import Part, Source
+from leastwise.sources.table import read_as
+
+T = TypeVar("T")
+
+
+class JoinedSource(Source):
+    def __init__(self, inner: Source, arrays: Mapping[str, Any]) -> None:
+        self.inner, self.name, self.in_memory, self.threads = inner, inner.name, inner.in_memory, inner.threads
+        self.extra: dict[str, Stored] = {name: store(name, values) for name, values in arrays.items()}
+        if inner.in_memory:
+            self._check_length(inner.rows)
+
+    @property
+    def kinds(self) -> Mapping[str, Kind]:
+        extra = {name: column.kind for name, column in self.extra.items()}
+        return _Both(extra, self.inner.kinds)  # type: ignore[arg-type]
+
+    @property
+    def rows(self) -> int:
+        return self.inner.rows
+
+    def parts(self, request: Request) -> Iterable[Part]:
+        """The extra columns are attached in `map`, where a batch's position is known."""
+        return self.inner.parts(self._own(request))
+
+    def sample(self, request: Request) -> Batch:
+        return self._attach(request, self.inner.sample(self._own(request)))
+
+    def assumptions(self) -> Sequence[str]:
+        return self.inner.assumptions()
+
+    def identifiers(self) -> Mapping[str, str]:
+        return self.inner.identifiers()
+
+    def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
+        rows = 0
+        for result, count in self.inner.map(self._own(request), partial(self._step, request, step)):
+            rows += count
+            yield result
+        self._check_length(rows)
+
+    def _step(self, request: Request, step: Callable[[Batch], T], batch: Batch) -> tuple[T, int]:
+        return step(self._attach(request, batch)), batch.rows
+
+    def _own(self, request: Request) -> Request:
+        return {name: kind for name, kind in request.items() if name not in self.extra}
+
+    def _attach(self, request: Request, batch: Batch) -> Batch:
+        stop = batch.start + max((batch.rows - 1) * batch.stride + 1, 0)
+        columns = dict(batch.columns)
+        for name, column in self.extra.items():
+            if stop > column.rows:
+                raise self._mismatch(name, "more")
+            if name in request:
+                columns[name] = read_as(name, column, request[name], slice(batch.start, stop, batch.stride))
+        return Batch(columns, batch.rows, batch.start, batch.place, batch.done, batch.original, batch.stride)
+
+    def _check_length(self, rows: int) -> None:
+        for name, column in self.extra.items():
+            if column.rows != rows:
+                raise self._mismatch(name, f"{rows:,}")
+
+    def _mismatch(self, name: str, rows: str) -> LeastwiseError:
+        return LeastwiseError(
+            f"{name.strip('()')} has {self.extra[name].rows:,} values, but {self.name} has {rows} rows. "
+            "Give one value for each row."
+        )
+
+
+class _Both(ChainMap[str, Kind]):
+    """Lists names without looking at their columns."""
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for mapping in reversed(self.maps) for name in mapping)

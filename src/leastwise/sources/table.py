@@ -1,0 +1,139 @@
+"""A table in memory: a pandas or Polars frame, an Arrow table or a dict of columns."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from leastwise.errors import LeastwiseError, quoted
+from leastwise.kernels.gram import chunks
+from leastwise.kernels.threads import run_in_order
+from leastwise.sources.batch import Batch, Column, Kind, Labels, Numbers, Request, labels_of
+from leastwise.sources.numpy_columns import Stored, store
+from leastwise.sources.source import SAMPLE_ROWS, Part, Source
+
+BATCH_ROWS = 2**16
+_BATCH_CELLS = 2**22
+
+
+class _Columns(Mapping[str, Kind]):
+    """Looks at a column only when asked, so that unused ones cost nothing and cannot fail."""
+
+    def __init__(self, keys: Any, get: Callable[[Any], Any]) -> None:
+        self.key_of: dict[str, list[Any]] = {}
+        for key in keys:
+            self.key_of.setdefault(str(key), []).append(key)
+        self.fetch = get
+        self.stored: dict[str, Stored] = {}
+
+    def column(self, name: str) -> Stored:
+        if name not in self.stored:
+            if len(self.key_of[name]) > 1:
+                raise LeastwiseError(f"More than one column is named {quoted(name)}. Rename them.")
+            self.stored[name] = store(name, self.fetch(self.key_of[name][0]))
+        return self.stored[name]
+
+    def __getitem__(self, name: str) -> Kind:
+        return self.column(name).kind
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.key_of
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.key_of)
+
+    def __len__(self) -> int:
+        return len(self.key_of)
+
+
+class TableSource(Source):
+    in_memory = True
+
+    def __init__(self, keys: Any, get: Callable[[Any], Any]) -> None:
+        self.columns = _Columns(keys, get)
+
+    @property
+    def kinds(self) -> Mapping[str, Kind]:
+        return self.columns
+
+    @cached_property
+    def rows(self) -> int:
+        first = next(iter(self.columns.stored or self.columns), None)
+        return 0 if first is None else self.columns.column(first).rows
+
+    def parts(self, request: Request) -> Iterator[Part]:
+        self._prepare(request)
+        size = max(min(BATCH_ROWS, _BATCH_CELLS // max(len(request), 1)), 8192)
+        return (partial(self._batch, request, rows) for rows in chunks(self.rows, size))
+
+    def sample(self, request: Request) -> Batch:
+        self._prepare(request)
+        stride = max(self.rows // SAMPLE_ROWS, 1) | 1
+        batch = self._batch(request, slice(0, self.rows, stride))
+        batch.stride = stride
+        return batch
+
+    def identifiers(self) -> Mapping[str, str]:
+        reasons = {}
+        for name in self.columns:
+            column = self.columns.column(name)
+            if column.kind == "text" and column.rows > 2:
+                labels = column.read(slice(None))
+                if isinstance(labels, Labels) and len(labels.levels) >= column.rows == len(np.unique(labels.codes)):
+                    reasons[name] = "text unique to each row"
+            elif name in ("", "Unnamed: 0") and column.rows > 2:
+                numbers = column.read(slice(None))
+                if isinstance(numbers, Numbers) and (np.diff(numbers.values) > 0).all():
+                    reasons[name] = "row numbers"
+        return reasons
+
+    def _prepare(self, request: Request) -> None:
+        """Check the lengths, and code long text columns side by side."""
+        columns = {name: self.columns.column(name) for name in request}
+        for name, column in columns.items():
+            if column.rows != self.rows:
+                raise LeastwiseError(
+                    f"Column {quoted(name)} has {column.rows:,} rows, but {quoted(next(iter(self.columns.stored)))} "
+                    f"has {self.rows:,}. Every column must have the same length."
+                )
+        if self.rows > BATCH_ROWS:
+            list(run_in_order(partial(c.read, slice(0, 0)) for c in columns.values() if c.kind == "text"))
+
+    def _batch(self, request: Request, rows: slice) -> Batch:
+        columns = {name: read_as(name, self.columns.column(name), kind, rows) for name, kind in request.items()}
+        return Batch(columns, len(range(self.rows)[rows]), done=rows.stop / max(self.rows, 1))
+
+
+def read_as(name: str, stored: Stored, kind: Kind, rows: slice) -> Column:
+    column = stored.read(rows)
+    if isinstance(column, Labels):
+        return column if kind == "text" else _parsed(name, column, kind)
+    if kind == "text":
+        return labels_of(column) if stored.kind != "bool" else bool_labels(column.values)
+    if (kind == "date") != (stored.kind == "date") and not np.isnan(column.values).all():
+        raise LeastwiseError(f"Column {quoted(name)} holds a {stored.kind}, where a {kind} is needed. Convert it.")
+    return column
+
+
+def bool_labels(values: Any) -> Labels:
+    return Labels(np.where(np.isnan(values), -1, values).astype(np.intp), ("FALSE", "TRUE"), "given")
+
+
+def _parsed(name: str, labels: Labels, kind: Kind) -> Numbers:
+    """Text where the model wants a number: a categorical of numbers, or a date typed as 2024-05-01."""
+    values = np.full(len(labels.levels) + 1, np.nan)
+    for code in np.unique(labels.codes[labels.codes >= 0]).tolist():
+        level = labels.levels[code]
+        try:
+            if kind == "date":
+                values[code] = (np.datetime64(level, "us") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+            else:
+                values[code] = ("FALSE", "TRUE").index(level.upper()) if kind == "bool" else float(level)
+        except ValueError:
+            row = int(np.argmax(labels.codes == code))
+            raise LeastwiseError(
+                f"Column {quoted(name)} holds the text {quoted(level)}{f' (row {row + 1})' * (len(labels.codes) < 8192)}, "
+                f"where a {kind} is needed. Fix the cell, or convert the column."
+            ) from None
+    return Numbers(values[labels.codes])
