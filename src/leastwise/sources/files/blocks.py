@@ -22,7 +22,7 @@ class Block:
     last: bool
 
     def line_at(self, offset: int) -> int:
-        return self.line + self.data.count(b"\n", 0, offset)
+        return self.line + int(np.count_nonzero(np.frombuffer(self.data, np.uint8)[:offset] == NEWLINE))
 
 
 def detect_encoding(file: InputFile) -> str:
@@ -30,7 +30,7 @@ def detect_encoding(file: InputFile) -> str:
 
     with file.open() as (read, _):
         data = read(BLOCK_BYTES)
-    allowed = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
+    allowed = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
     found = chardet.detect(data, include_encodings=allowed, max_bytes=BLOCK_BYTES)["encoding"]
     if found is None:
         raise LeastwiseError(
@@ -65,8 +65,9 @@ def read_blocks(
             if last:
                 data = data.rstrip(b"\x1a")  # the end-of-file mark of DOS
                 data += b"" if data.endswith(b"\n") or not data else b"\n"
-            while line <= skip and (start := data.find(b"\n") + 1):
-                data, line = data[start:], line + 1
+            if line <= skip:
+                *skipped, data = data.split(b"\n", min(skip + 1 - line, len(data)))
+                line += len(skipped)
             end = len(data) if last else record_end(data)
             if (data.find(b"\n") if end else len(data)) > limits.LINE_BYTES:
                 raise LeastwiseError(
@@ -79,8 +80,8 @@ def read_blocks(
                 yield Block(data, line, 1.0, True)
                 return
             if data:
-                yield Block(data, line, done, False)
-                line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
+                yield (block := Block(data, line, done, False))
+                line = block.line_at(len(data))
             raw = ahead
 
 

@@ -13,6 +13,7 @@ from leastwise.sources.files.table import Chunk, ChunkTask, Table
 
 SLICE_CELLS = 3_000_000
 _HEAD_CELLS = 100_000
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _PANDAS_INDEX = "__index_level_0__"
 
 
@@ -52,5 +53,7 @@ def _scan(file: InputFile, form: str) -> pl.LazyFrame:
         return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
     if form == "ipc":
         return pl.scan_ipc(file.path, glob=False, hive_partitioning=False)
-    with file.path.open("rb") as stream:  # a stream has no index, so it is read whole
-        return pl.read_ipc_stream(stream).lazy()
+    data = file.path.read_bytes()  # a stream has no index, so it is read whole
+    if not data.endswith(_END_OF_STREAM):  # Polars would return the batches before the cut
+        raise EOFError("the stream has no end mark")
+    return pl.read_ipc_stream(data).lazy()

@@ -1,20 +1,24 @@
 """The cells of one table to columns of the kinds asked for, or an error that names the cell."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from shlex import quote
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
 from leastwise.errors import LeastwiseError, printable, quoted
 from leastwise.sources.batch import Column, Kind, Labels, Numbers
-from leastwise.sources.files.date_cells import read_dates, read_formatted
+from leastwise.sources.files.date_cells import has_year_first, read_dates, read_formatted
+from leastwise.sources.files.inputs import InputFile
 from leastwise.sources.files.labels import LabelBook
+from leastwise.sources.files.layout import JUDGED_COLUMNS, LAYOUT_ROWS
 from leastwise.sources.files.number_cells import read_numbers
 from leastwise.sources.files.options import ReadOptions
-from leastwise.sources.files.spellings import MISSING, TRUTH
+from leastwise.sources.files.spellings import BLANKS, MISSING, TRUTH, is_value, is_word
 from leastwise.sources.files.styles import Style, guess_style
 from leastwise.sources.files.table import Chunk, Table
 from leastwise.sources.polars_columns import column_of, kind_of
@@ -25,13 +29,24 @@ _TWO_ORDERS = (
     "has two readings, since the order of day, month and year does not show. Pass --date-format, such as "
     "%d/%m/%Y for day first or %m/%d/%Y for month first."
 )
+_DIGIT_DATE = r"^(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9]$"
 _ORDER_NOTES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
+# Given a file, a column and its kind, the one reading that other rows show.
+Settle: TypeAlias = Callable[[InputFile, str, Kind], str | None]
+
+
 class ColumnReader:
-    def __init__(self, table: Table, options: ReadOptions, hints: Mapping[str, Style]) -> None:
-        """`hints` are the styles in an earlier file, which settle what this one leaves open."""
-        self.table, self.options, self.hints = table, options, hints
+    def __init__(
+        self,
+        table: Table,
+        options: ReadOptions,
+        hints: Mapping[str, Style] | None = None,
+        settle: Settle | None = None,
+    ) -> None:
+        """`hints` are the styles in an earlier file, which decide the marks that this one leaves open."""
+        self.table, self.options, self.hints, self.settle = table, options, hints or {}, settle
         self.styles: dict[str, Style] = {}
         self.na = [cell.strip() for cell in options.na or ()]
         self.na_values = (
@@ -51,7 +66,12 @@ class ColumnReader:
 
     def is_plain(self, name: str) -> bool:
         """Whether a cell that Polars can parse as a float means that float."""
-        return self.style(name).plain and self._marks(name, plain=True) == (".",)
+        return self.style(name).plain and self._marks(name, commas=False) == (".",)
+
+    def likely_mark(self, name: str) -> str:
+        """The column's decimal mark, where a guess does no harm."""
+        style = self.style(name)
+        return "." if style.plain and not self.options.decimal else self._marks(name, commas=True)[0]
 
     def read(self, chunk: Chunk, name: str, kind: Kind, book: LabelBook) -> Column:
         cells = chunk.frame[name]
@@ -70,24 +90,38 @@ class ColumnReader:
 
     def notes(self, name: str) -> list[str]:
         """What was assumed about a column's style."""
-        style = self.style(name)
-        if style.kind == "date" and len(style.readings) == 1 and not self.options.date_format:
-            return [f"dates in {quoted(name)} are {_ORDER_NOTES[style.readings[0]]}"]
+        style, cells = self.style(name), self.table.head.frame[name]
+        if cells.dtype != pl.String:
+            return []
         notes = [f"{quoted(name)} is in {printable(style.unit)}"] if style.unit else []
-        if style.kind == "number" and not style.plain and self.options.decimal is None:
-            cells = self.table.head.frame[name]
-            if cells.dtype == pl.String and cells.str.contains(",", literal=True).any():
-                notes.append("decimal commas" if self._marks(name) == (",",) else "commas between thousands")
+        if style.kind == "date" and not self.options.date_format:
+            if len(style.readings) == 1:
+                notes.append(f"dates in {quoted(name)} are {_ORDER_NOTES[style.readings[0]]}")
+            if not cells.str.contains("[0-9]{4}").any():
+                notes.append("two-digit years are 1969 to 2068")
+        elif style.kind == "number" and self.options.decimal is None:
+            commas = not style.plain and _has_comma(cells)
+            doubtful = style.readings != (".",) and (commas or _has_point(cells))
+            if doubtful and self._marks(name, commas) == (",",):
+                notes.append("decimal commas" if commas else "points between thousands")
+            elif commas:
+                notes.append("commas between thousands")
+        if style.plain and re.match(_DIGIT_DATE, cells[0] or "") and cells.str.contains(_DIGIT_DATE).all():
+            notes.append(f"{quoted(name)} is read as numbers (for dates, pass --date-format %Y%m%d)")
         return notes
 
     def _without_na(self, cells: pl.Series) -> pl.Series:
         return cells.set(cells.str.strip_chars().is_in(self.na).fill_null(False), None) if self.na else cells
 
     def _labels(self, cells: pl.Series) -> Labels:
+        numeric = cells.dtype == pl.String and self.style(cells.name).kind == "number"
+        if numeric:  # codes: NA is still missing, and 3.0 is 3
+            cells = self._without_na(cells).str.strip_chars(BLANKS).str.replace(r"^(-?[0-9]+)\.00?$", "${1}")
+            cells = cells.set(_is_missing(cells).fill_null(False), None)
         labels = column_of(cells, "text")
         assert isinstance(labels, Labels)
-        if cells.dtype == pl.String and self.style(cells.name).kind == "number":
-            known = pl.Series(labels.levels, dtype=pl.String).str.strip_chars().cast(pl.Float64, strict=False)
+        if numeric:
+            known = pl.Series(labels.levels, dtype=pl.String).cast(pl.Float64, strict=False)
             if not known.null_count() and known.is_finite().all():
                 return replace(labels, order="number")
         return labels
@@ -96,7 +130,7 @@ class ColumnReader:
         name = cells.name
         style = self.style(name)
         if kind == "bool":
-            words = cells.str.strip_chars().str.to_lowercase()
+            words = cells.str.strip_chars(BLANKS).str.to_lowercase()
             truth = {**TRUTH, "1": 1.0, "0": 0.0, "1.0": 1.0, "0.0": 0.0}
             numbers = Numbers(words.replace_strict(truth, default=None, return_dtype=pl.Float64).to_numpy())
         elif kind == "date":
@@ -104,17 +138,11 @@ class ColumnReader:
         elif style.kind == "bool":
             return self._parse(cells, "bool", chunk)
         else:
-            plain = cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
-            settled = (
-                style.plain and self.table.head.last and (len(style.readings) == 1 or not _has_point(cells))
-            )
-            marks = (
-                (".",)
-                if settled and not self.options.decimal
-                else self._marks(name, plain or not _has_comma(cells))
-            )
-            numbers = _only_reading(
-                cells, marks, lambda mark: read_numbers(cells, mark, style.unit), chunk, _TWO_MARKS
+            pointless = style.plain and not _has_point(cells)  # so every mark gives the same
+            commas = _has_comma(cells)
+            marks = (".",) if pointless and not commas else self._marks(name, commas)
+            numbers = self._only_reading(
+                cells, "number", marks, lambda mark: read_numbers(cells, mark, style.unit), chunk
             )
         self._check_gaps(cells, numbers, kind, chunk)
         return numbers
@@ -124,42 +152,66 @@ class ColumnReader:
             numbers = read_formatted(cells, self.options.date_format)
             if np.count_nonzero(np.isnan(numbers.values)) == cells.null_count():
                 return numbers
-        style, hint = self.style(cells.name), self.hints.get(cells.name)
+        style = self.style(cells.name)
         orders = style.readings if style.kind == "date" else ("dmy", "mdy")
-        if hint and hint.kind == "date" and set(hint.readings) < set(orders):
-            orders = hint.readings
-        if len(orders) > 1 and cells.str.contains(r"^\s*[0-9]{4}").all():
+        if len(orders) > 1 and has_year_first(cells):
             orders = orders[:1]
-        found = _only_reading(cells, orders, lambda order: read_dates(cells, order), chunk, _TWO_ORDERS)
+        found = self._only_reading(cells, "date", orders, lambda order: read_dates(cells, order), chunk)
         return _either(numbers, found) if self.options.date_format else found
 
-    def _marks(self, name: str, plain: bool = False) -> tuple[str, ...]:
-        """The decimal marks that the column may have. `plain` says that the cells in hand hold no comma."""
-        style, hint, sep = self.style(name), self.hints.get(name), self.table.sep
-        if style.plain and sep is None:
+    def _only_reading(
+        self,
+        cells: pl.Series,
+        kind: Kind,
+        readings: Sequence[str],
+        read: Callable[[str], Numbers],
+        chunk: Chunk,
+    ) -> Numbers:
+        """Each cell in whichever reading fits it. Where two give different values, other rows must decide."""
+        numbers = read(readings[0])
+        for reading in readings[1:]:
+            other = read(reading)
+            differ = np.flatnonzero((numbers.values < other.values) | (numbers.values > other.values))
+            if len(differ):
+                shown = self.settle(self.table.file, cells.name, kind) if self.settle else None
+                if shown is None or shown not in readings:
+                    raise _cell_error(
+                        cells, int(differ[0]), chunk, _TWO_ORDERS if kind == "date" else _TWO_MARKS
+                    )
+                self.styles[cells.name] = replace(self.style(cells.name), kind=kind, readings=(shown,))
+                return read(shown)
+            numbers = _either(numbers, other)
+        return numbers
+
+    def _marks(self, name: str, commas: bool) -> tuple[str, ...]:
+        """The decimal marks that the column may have. `commas` is whether the cells in hand hold any."""
+        style, sep = self.style(name), self.table.sep
+        if style.plain and sep is None and not commas:
             return (".",)
         if self.options.decimal:
             return (self.options.decimal,)
         if style.kind == "number" and len(style.readings) == 1:
-            # Beside columns with decimal points, one cell typed as 1,5 must not turn 1.250 into 1250.
-            doubtful = style.readings == (",",) and "." in self._marks_shown and self._mostly_plain(name)
-            return (".", ",") if doubtful else style.readings
-        shown = self._marks_shown or set(hint.readings if hint and hint.kind == "number" else ())
-        if shown == {"."} or (shown == {","} and (sep not in (",", None) or not plain)):
+            return style.readings
+        hint = self.hints.get(name)
+        shown = self._marks_beside(name) or set(hint.readings if hint and hint.kind == "number" else ())
+        if shown == {"."} or (shown == {","} and (commas or sep not in (",", None))):
             return tuple(shown)
-        european = sep == ";" or style.unit in ("€", "EUR") or self._marks_shown
-        usual = style.unit in ("$", "£") or (not european and (plain or sep in (",", None)))
-        return (".",) if usual else (".", ",")
+        european = sep == ";" or style.unit in ("€", "EUR") or len(self._marks_beside(name)) > 1
+        if style.unit in ("$", "£") or (not european and (not commas or sep in (",", None))):
+            return (".",)
+        return (style.leaning,) if style.leaning else (".", ",")
 
-    def _mostly_plain(self, name: str) -> bool:
-        cells = self.table.head.frame[name]
-        return 2 * cells.cast(pl.Float64, strict=False).count() > cells.count()
+    def _marks_beside(self, name: str) -> set[str]:
+        """The marks that other columns are seen to have, or else lean to."""
+        shown, leanings = self._marks_shown
+        return shown or {mark for other, mark in leanings.items() if other != name}
 
     @cached_property
-    def _marks_shown(self) -> set[str]:
-        """The marks that other columns are seen to have."""
-        styles = map(self.style, self.table.head.frame.columns)
-        return {style.readings[0] for style in styles if style.kind == "number" and len(style.readings) == 1}
+    def _marks_shown(self) -> tuple[set[str], dict[str, str]]:
+        styles = {name: self.style(name) for name in self.table.head.frame.columns[:JUDGED_COLUMNS]}
+        numeric = [style for style in styles.values() if style.kind == "number"]
+        shown = {style.readings[0] for style in numeric if len(style.readings) == 1}
+        return shown, {name: style.leaning for name, style in styles.items() if style.leaning}
 
     def _check_gaps(self, cells: pl.Series, numbers: Numbers, kind: Kind, chunk: Chunk) -> None:
         """Every cell that gave no value must be a spelling of "missing"."""
@@ -167,7 +219,7 @@ class ColumnReader:
         if np.count_nonzero(gaps) == cells.null_count():
             return
         rows = np.flatnonzero(gaps)
-        bad = (~cells.gather(rows).str.strip_chars().str.to_lowercase().is_in(list(MISSING))).arg_true()
+        bad = (~_is_missing(cells.gather(rows))).arg_true()
         if not len(bad):
             return
         row = int(rows[bad[0]])
@@ -181,7 +233,19 @@ class ColumnReader:
             )
         if style.kind != "text":
             remedy += f", or --categorical {_argument(cells.name)} if the column holds labels"
+        if self._may_be_header(int(chunk.lines[row])):
+            remedy += f". If this line names the columns, pass --skip {chunk.lines[row] - 1}"
         raise _cell_error(cells, row, chunk, f"is not {_NOUNS[kind]}. {remedy}.")
+
+    def _may_be_header(self, line: int) -> bool:
+        top = list(self.table.head.lines[:LAYOUT_ROWS])
+        cells = self.table.head.frame.row(top.index(line)) if self.table.handmade and line in top else ()
+        texts = [cell.strip() for cell in cells if cell]
+        return sum(map(is_word, texts)) > 1 and not any(map(is_value, texts))
+
+
+def _is_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars(BLANKS).str.to_lowercase().is_in(list(MISSING))
 
 
 def _has_point(cells: pl.Series) -> bool:
@@ -190,20 +254,6 @@ def _has_point(cells: pl.Series) -> bool:
 
 def _has_comma(cells: pl.Series) -> bool:
     return bool(cells.str.contains(",", literal=True).any())
-
-
-def _only_reading(
-    cells: pl.Series, readings: Sequence[str], read: Callable[[str], Numbers], chunk: Chunk, remedy: str
-) -> Numbers:
-    """Each cell in whichever reading fits it. A cell that two readings give different values is an error."""
-    numbers = read(readings[0])
-    for reading in readings[1:]:
-        other = read(reading)
-        differ = np.flatnonzero((numbers.values < other.values) | (numbers.values > other.values))
-        if len(differ):
-            raise _cell_error(cells, int(differ[0]), chunk, remedy)
-        numbers = _either(numbers, other)
-    return numbers
 
 
 def _either(first: Numbers, second: Numbers) -> Numbers:

@@ -8,7 +8,7 @@ import polars as pl
 
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.sources.batch import Numbers, from_integers
-from leastwise.sources.files.spellings import MONTHS
+from leastwise.sources.files.spellings import BLANKS, MONTHS
 from leastwise.sources.polars_columns import column_of
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -25,9 +25,17 @@ _SHAPE = (
     r"(?::(?P<second>[0-5][0-9])(?:[.,](?P<fraction>[0-9]{1,9}))?)? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt|(?P<zone>[-+][0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
-_COMPACT = r"^([12][0-9]{3})([01][0-9])([0-3][0-9])(?:(t)([0-9]{2})([0-9]{2})([0-9]{2})|$)"
+# Other spellings, and how each is rewritten to have the shape above.
+_REWRITTEN = {
+    r"^([12][0-9]{3})([01][0-9])([0-3][0-9])$": "${1}-${2}-${3}",
+    r"^([12][0-9]{3})([01][0-9])([0-3][0-9])t([0-9]{2})([0-9]{2})([0-9]{2})": "${1}-${2}-${3}t${4}:${5}:${6}",
+    r"^([0-9]{1,2})([a-z]{3})([0-9]{4}|[0-9]{2})(?:[: ]|$)": "${1}-${2}-${3} ",  # SAS and Stata
+    r"^[a-z]{3} ([a-z]{3}) +([0-9]{1,2}) ([0-9:]{8}(?: utc| gmt)?) ([0-9]{4})$": "${1} ${2} ${4} ${3}",
+    r"^([0-9]{4})年([0-9]{1,2})月([0-9]{1,2})日": "${1}-${2}-${3}",
+}
 _ROUGH_SHAPE = re.compile(
-    r"\d[-/.]\d+[-/.]\d|^\d{4}-\d\d$|^\d{8}t\d|\d\D{1,4}[a-z]{3}|[a-z]{3}\D{1,2}\d", re.IGNORECASE
+    r"\d[-/.]\d+[-/.]\d|^\d{4}[-/]\d\d$|^\d\d?/\d{4}$|^\d{8}t\d|\d\D{0,4}[a-z]{3}|[a-z]{3}\D{1,2}\d|\d年",
+    re.IGNORECASE,
 )
 _SECONDS_A_DAY = 86_400
 
@@ -37,14 +45,27 @@ def may_be_date(cell: str) -> bool:
     return len(cell) < 60 and _ROUGH_SHAPE.search(cell) is not None
 
 
+def starts_as_date(cell: str) -> bool:
+    return re.match(r"\s*\d{4}-\d\d-\d\d[T ]\d\d?:\d\d", cell) is not None
+
+
+def has_year_first(cells: pl.Series) -> bool:
+    return bool(cells.str.contains(r"^\s*[0-9]{4}").all())
+
+
 def read_dates(cells: pl.Series, order: str) -> Numbers:
     """NaN where a cell is not a date. `order` counts only for cells that do not show their own."""
     iso = _read_iso(cells)
     if iso is not None:
         return iso
-    text = cells.str.strip_chars().str.to_lowercase()
-    text = text.str.replace(_COMPACT, "${1}-${2}-${3}${4}${5}:${6}:${7}").str.strip_suffix("::")
-    parts = text.str.extract_groups(_SHAPE).struct.unnest()
+    distinct = cells.drop_nulls().unique()
+    if 2 * len(distinct) < len(cells) - 1:  # many rows share a day, and each spelling is worked out once
+        codes = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        return read_dates(distinct.extend_constant(None, 1), order).take(codes)
+    text = cells.str.strip_chars(BLANKS).str.to_lowercase()
+    for spelling, plain in _REWRITTEN.items():
+        text = text.str.replace(spelling, plain)
+    parts = text.str.strip_chars_end().str.extract_groups(_SHAPE).struct.unnest()
     fields = parts.select(day=_day(order), second=_second(), nanosecond=_whole("fraction", pad=9))
     seconds = fields["day"] * _SECONDS_A_DAY + fields["second"]
     missing = seconds.is_null().to_numpy()
@@ -106,8 +127,15 @@ def _day(order: str) -> pl.Expr:
     short = length["c"] == 2
     one = pl.lit("1")
     spellings = [
-        (c.is_null() & (length["a"] == 4) & ~a_named & (gap == "-") & (length["b"] > 1), (a, b, one)),
-        (c.is_null() & a_named & (length["b"] == 4), (b, a, one)),
+        (
+            c.is_null()
+            & (length["a"] == 4)
+            & ~a_named
+            & gap.is_in(["-", "/"])
+            & length["b"].is_between(2, 3),
+            (a, b, one),
+        ),
+        (c.is_null() & (a_named | (gap == "/")) & (length["b"] == 4) & ~b_named, (b, a, one)),
         (c.is_null() | (gap.str.ends_with(" ") & ~a_named & ~b_named & (gap != ". ")), None),
         (a_named, (c, a, b)),
         (length["a"] == 4, (a, b, c)),

@@ -10,12 +10,12 @@ import polars as pl
 
 from leastwise.arrays import Mask
 from leastwise.errors import LeastwiseError, quoted
-from leastwise.sources.batch import EXACT_INTEGERS
 from leastwise.sources.files.blocks import RETURN, Block, after_last_line, read_blocks, text_of
 from leastwise.sources.files.inputs import InputFile
 from leastwise.sources.files.layout import Layout, find_layout
+from leastwise.sources.files.margins import FOOTNOTE_ROWS, count_footnotes, is_rule
 from leastwise.sources.files.options import SEPARATORS, ReadOptions
-from leastwise.sources.files.records import Records, find_records, record_end, spaces_to_tabs, split_records
+from leastwise.sources.files.records import Records, find_records, record_end, spaces_to_tabs
 from leastwise.sources.files.separator import (
     ONE_COLUMN,
     declared_separator,
@@ -23,8 +23,7 @@ from leastwise.sources.files.separator import (
     guess_separator,
     is_spaces,
 )
-from leastwise.sources.files.spellings import is_word
-from leastwise.sources.files.table import Chunk, ChunkTask, Table
+from leastwise.sources.files.table import Chunk, ChunkTask, Table, may_have_lost_digits
 
 
 def open_delimited(file: InputFile, first: Block, encoding: str, options: ReadOptions) -> Table:
@@ -88,23 +87,42 @@ class _Reader:
         """Leave out blank rows, comments, repeated headers and footnotes; refuse rows of the wrong width."""
         keep = np.ones(len(records.ends), bool)
         width, mark = self.layout.width, self.mark
-        for row in np.flatnonzero(self._suspects(records)).tolist():
+        if records.block.last:
+            tail = [records.cells(row, mark) for row in range(len(keep))[-FOOTNOTE_ROWS:]]
+            if footnotes := count_footnotes(tail, width):
+                keep[-footnotes:] = False
+                self._note("footnotes skipped")
+        for row in np.flatnonzero(self._suspects(records) & keep).tolist():
             text, fields = records.text(row), int(records.fields[row])
             if not text.strip(b' \t\r"' + mark):
                 keep[row] = width == 1 and text == b'""'  # how a missing value is written in a lone column
                 continue
-            cells = next(split_records(text + b"\n", mark))[2]
-            if [cell.lstrip("\ufeff") for cell in cells] == self.header and len(cells) > 1:
+            cells = records.cells(row, mark)
+            if is_rule(cells):
+                keep[row] = False
+            elif [cell.lstrip("\ufeff") for cell in cells] == self.header and len(cells) > 1:
                 keep[row] = False
                 self._note("repeated header skipped")
             elif fields < width or any(cells[width:]) or cells[0].startswith("```"):
-                if not text.lstrip().startswith((b"#", b"```")) and not self._is_footnote(
-                    records, row, cells
-                ):
+                if not text.lstrip().startswith((b"#", b"```")):
                     raise self._ragged(records.lines[row], cells)
                 keep[row] = False
-                self._note("comments or footnotes skipped")
+                self._note("comments skipped")
+        self._note_swallowed_rows(records)
         return keep
+
+    def _note_swallowed_rows(self, records: Records) -> None:
+        """Two stray quotes make one valid cell of the rows between them, which the user must be told."""
+        if self.layout.width == 1 or b'"' not in records.block.data:
+            return
+        spans = np.diff(records.lines, append=records.block.line_at(len(records.block.data)))
+        for row in np.flatnonzero(spans > 1)[:100].tolist():
+            lines = records.text(row).split(b"\n")
+            if all(line.count(self.mark) == records.fields[row] - 1 for line in lines):
+                first = records.lines[row]
+                if not any(note.startswith("quotes join") for note in self.notes):
+                    self._note(f"quotes join lines {first} to {first + len(lines) - 1} in one row")
+                return
 
     def _suspects(self, records: Records) -> Mask:
         """The few records that need a closer look, from their widths and their first and last bytes."""
@@ -115,6 +133,10 @@ class _Reader:
         filler = np.zeros(256, bool)
         filler[list(b' \t\r\n"' + self.mark)] = True
         suspects: Mask = (ends == starts) | (filler[first] & filler[second] & filler[last])
+        ruler = np.zeros(256, bool)
+        ruler[list(b"-=:")] = True
+        third, fourth = codes.take(starts + 2, mode="clip"), codes.take(starts + 3, mode="clip")
+        suspects |= ruler[third] & (ruler[second] | ruler[fourth])
         extra = records.fields - self.layout.width
         if extra.any():
             suspects |= extra < 0
@@ -131,21 +153,6 @@ class _Reader:
             after = codes.take(offsets + len(self.header[0].encode()), mode="clip")
             suspects[rows[(found == np.frombuffer(name, np.uint8)).all(axis=1) & filler[after]]] = True
         return suspects
-
-    def _is_footnote(self, records: Records, row: int, cells: list[str]) -> bool:
-        """Text near the end with no data below it, set off by a blank line or by its wording."""
-        if not records.block.last or len(records.ends) - row > 30 or not is_word(cells[0]):
-            return False
-        width = self.layout.width
-        full = [
-            n
-            for n in range(len(records.ends))[-60:]
-            if records.fields[n] >= width and records.text(n).strip(self.mark)
-        ]
-        if not full or full[-1] >= row:
-            return False
-        after_gap = any(not records.text(n).strip(b" " + self.mark) for n in range(full[-1], row))
-        return after_gap or cells[0].lower().startswith(("source", "note", "*", "("))
 
     def _ragged(self, line: int, cells: list[str]) -> LeastwiseError:
         width = self.layout.width
@@ -170,7 +177,7 @@ class _Reader:
         if plain:
             with suppress(pl.exceptions.PolarsError):
                 frame = self._read(records, wanted, plain)
-                long = [name for name in plain if _reaches(frame[name], EXACT_INTEGERS)]
+                long = [name for name in plain if may_have_lost_digits(frame[name])]
                 self.as_text.update(long)
                 return self._frame(records, wanted, floats) if long else frame
         with self.file.reading():
@@ -208,7 +215,3 @@ class _Reader:
             )
         frame.columns = list(places.values())
         return frame
-
-
-def _reaches(series: pl.Series, size: float) -> bool:
-    return any(isinstance(end, float) and abs(end) >= size for end in (series.min(), series.max()))

@@ -1,12 +1,12 @@
 """One or more files as a `Source`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,15 +18,15 @@ from leastwise.sources.files.formats import open_table
 from leastwise.sources.files.identifiers import find_identifiers
 from leastwise.sources.files.inputs import InputFile, Paths, find_inputs, spelled
 from leastwise.sources.files.labels import LabelBook
+from leastwise.sources.files.lazy_mapping import LazyMapping
+from leastwise.sources.files.lookahead import Lookahead
 from leastwise.sources.files.options import ReadOptions
 from leastwise.sources.files.originals import proven_types, with_types
 from leastwise.sources.files.styles import Style
 from leastwise.sources.files.table import Chunk, ChunkTask
-from leastwise.sources.files.totals import find_totals
+from leastwise.sources.files.totals import Totals
 from leastwise.sources.polars_columns import check_not_forked
 from leastwise.sources.source import Part, Source
-
-T = TypeVar("T")
 
 SAMPLE_ROWS = 1000
 _SEARCHED_CHUNKS = 32  # for the first cell of a column that starts empty
@@ -53,7 +53,8 @@ class FileSource(Source):
         """Parsed rows stay behind: another process reads the files for itself."""
         state = {**vars(self), "_files": self._files, "_cache": {}}
         state.pop("_first", None)
-        if isinstance(state.get("kinds"), _Lazy):
+        state.pop("_first_totals", None)
+        if isinstance(state.get("kinds"), LazyMapping):
             del state["kinds"]
         return state
 
@@ -64,12 +65,12 @@ class FileSource(Source):
 
     @cached_property
     def kinds(self) -> Mapping[str, Kind]:
-        return _Lazy(self._first.table.head.frame.columns, self._kind)
+        return LazyMapping(self._first.table.head.frame.columns, self._kind)
 
     @property
     def rows(self) -> int:
         table = self._first.table
-        rows = table.rows - (len(self._head_totals) if table.head.last else 0)
+        rows = table.rows - (len(self._first_totals.in_head) if table.head.last else 0)
         return round(rows * sum(file.size for file in self._files) / max(table.file.size, 1))
 
     @property
@@ -81,7 +82,7 @@ class FileSource(Source):
         total, before = max(sum(file.size for file in self._files), 1), 0
         types = self._original_types if self._originals else None
         for reader in self._readers():
-            table = reader.table
+            table, totals = reader.table, self._totals(reader)
             names = self._match(reader, list(self.kinds) if self._originals else list(request))
             floats = [
                 names[name]
@@ -89,8 +90,8 @@ class FileSource(Source):
                 if kind == "number" and reader.is_plain(names[name])
             ]
             span = before / total, table.file.size / total
-            for task in table.tasks(list(names.values()), floats):
-                yield partial(self._batch, reader, task, request, names, types, span)
+            for task in table.tasks(list(dict.fromkeys([*names.values(), *totals.label_columns])), floats):
+                yield partial(self._batch, totals, task, request, names, types, span)
             before += table.file.size
 
     def sample(self, request: Request) -> Batch:
@@ -103,7 +104,8 @@ class FileSource(Source):
             head = replace(
                 head, frame=head.frame.head(SAMPLE_ROWS), lines=head.lines[:SAMPLE_ROWS], last=False
             )
-        return self._batch(reader, lambda: head, request, self._match(reader, list(request)), None, (0, 0))
+        names = self._match(reader, list(request))
+        return self._batch(self._totals(reader), lambda: head, request, names, None, (0, 0))
 
     def assumptions(self) -> Sequence[str]:
         notes = list(dict.fromkeys([*self._first.table.notes, *self._notes]))
@@ -134,7 +136,9 @@ class FileSource(Source):
         kinds, hints = dict(self.kinds), {name: self._first.style(name) for name in self.kinds}
         pieces = [FileSource(file.path, self.options) for file in self._files]
         for piece, file in zip(pieces, self._files, strict=True):
-            vars(piece).update(name=file.name, _files=[file], kinds=kinds, _hints=hints)
+            vars(piece).update(
+                name=file.name, _files=[file], kinds=kinds, _hints=hints, _lookahead=self._lookahead
+            )
             if self._originals:
                 vars(piece).update(_originals=True, _book=self._book, _original_types=self._original_types)
         return pieces
@@ -145,14 +149,21 @@ class FileSource(Source):
 
     @cached_property
     def _first(self) -> ColumnReader:
-        return ColumnReader(open_table(self._files[0], self.options), self.options, self._hints)
+        return self._open(self._files[0], self._hints)
+
+    @cached_property
+    def _lookahead(self) -> Lookahead:
+        return Lookahead(self._files, self.options)
+
+    def _open(self, file: InputFile, hints: Mapping[str, Style]) -> ColumnReader:
+        return ColumnReader(open_table(file, self.options), self.options, hints, self._lookahead.reading)
 
     def _readers(self) -> Iterator[ColumnReader]:
         """Later files are opened afresh in each pass, so that memory does not grow with their number."""
         yield self._first
-        hints = _Lazy(list(self.kinds), self._first.style)
+        hints = LazyMapping(list(self.kinds), self._first.style)
         for file in self._files[1:]:
-            yield ColumnReader(open_table(file, self.options), self.options, hints)
+            yield self._open(file, hints)
 
     def _kind(self, name: str) -> Kind:
         if name in self._categorical:
@@ -183,8 +194,11 @@ class FileSource(Source):
         return found
 
     @cached_property
-    def _head_totals(self) -> list[int]:
-        return find_totals(self._first.table.head, self._first)
+    def _first_totals(self) -> Totals:
+        return Totals(self._first)
+
+    def _totals(self, reader: ColumnReader) -> Totals:
+        return self._first_totals if reader is self._first else Totals(reader)
 
     @cached_property
     def _original_types(self) -> dict[str, type[pl.DataType]]:
@@ -220,20 +234,19 @@ class FileSource(Source):
 
     def _batch(
         self,
-        reader: ColumnReader,
+        totals: Totals,
         task: ChunkTask,
         request: Request,
         names: Mapping[str, str],
         types: Mapping[str, type[pl.DataType]] | None,  # of the originals, if they are wanted
         span: tuple[float, float],
     ) -> Batch:
-        chunk = task()
+        chunk, reader = task(), totals.reader
         original = None if types is None else with_types(_named(chunk.frame, names), types)
         whole = chunk is self._first.table.head and chunk.last
-        totals = self._head_totals if whole else find_totals(chunk, reader)
-        if totals:
-            self._notes[f"totals on {chunk.place(totals[-1])} left out"] = None
-            chunk = _without(chunk, totals, blank=self._originals)
+        if rows := totals.rows(chunk):
+            self._notes[totals.note(chunk, rows)] = None
+            chunk = _without(chunk, rows, blank=self._originals)
         cache = self._cache if whole else {}
         for name, kind in request.items():
             if (name, kind) not in cache:
@@ -259,27 +272,3 @@ def _without(chunk: Chunk, rows: list[int], blank: bool) -> Chunk:
             chunk, frame=pl.DataFrame([cells.clone().scatter(rows, None) for cells in chunk.frame])
         )
     return chunk.keep(~np.isin(np.arange(len(chunk.lines)), rows))
-
-
-class _Lazy(Mapping[str, T], Generic[T]):
-    """Only the columns that are asked about get judged."""
-
-    def __init__(self, names: Sequence[str], judge: Callable[[str], T]) -> None:
-        self._names, self._judge = dict.fromkeys(names), judge
-
-    def __getitem__(self, name: str) -> T:
-        if name not in self._names:
-            raise KeyError(name)
-        return self._judge(name)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))

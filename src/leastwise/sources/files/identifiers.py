@@ -13,9 +13,11 @@ _EXPORTED_INDEX = "Unnamed: 0"  # what pandas calls an unnamed column that it ha
 def find_identifiers(table: Table, text_columns: Sequence[str]) -> dict[str, str]:
     frame = table.head.frame
     found = {name: "row numbers" for name in frame.columns if _numbers_rows(table, name)}
+    found |= {name: "unnamed and mostly empty" for name in table.unnamed if _is_sparse(frame, name)}
     unique = [name for name in text_columns if _is_unique(frame[name])]
     if unique and not table.head.last:  # a short head says little about a column with many levels
-        unique = [name for name in unique if _is_unique(next(table.tasks(unique))().frame[name])]
+        frame = next(table.tasks(unique))().frame
+        unique = [name for name in unique if _is_unique(frame[name])]
     return found | dict.fromkeys(unique, "unique to each row")
 
 
@@ -25,7 +27,12 @@ def _numbers_rows(table: Table, name: str) -> bool:
     cells = table.head.frame[name].drop_nulls()
     if cells.dtype == pl.String:
         cells = cells.str.strip_chars().cast(pl.Int64, strict=False)
-    return cells.dtype.is_integer() and cells.null_count() <= 1 and cells.n_unique() == len(cells) > 0
+    return cells.dtype.is_integer() and cells.null_count() <= 1 and cells.n_unique() == len(cells) > 1
+
+
+def _is_sparse(frame: pl.DataFrame, name: str) -> bool:
+    """Such as remarks typed beside a table."""
+    return name in frame and 2 * frame[name].null_count() > len(frame)
 
 
 def _is_unique(cells: pl.Series) -> bool:

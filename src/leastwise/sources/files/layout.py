@@ -7,11 +7,13 @@ from itertools import pairwise
 
 from leastwise import limits
 from leastwise.errors import LeastwiseError, listed, quoted
+from leastwise.sources.files.margins import is_rule
 from leastwise.sources.files.options import ReadOptions
-from leastwise.sources.files.spellings import clean, is_value, is_word
+from leastwise.sources.files.spellings import clean, is_unit, is_value, is_word
 
 LAYOUT_ROWS = 100
 JUDGED_COLUMNS = 200
+_WRITTEN_GAPS = ("NA", "NaN", "nan", "NULL", "null", "None")  # where "Na" or "missing" may be a name
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Layout:
 
 def find_layout(every_row: Sequence[Row], options: ReadOptions, where: str) -> Layout:
     """`every_row` starts after any lines skipped; `where` is such as 'houses.csv line'."""
-    rows = [row for row in every_row if row.filled]
+    rows = [row for row in every_row if row.filled and not is_rule(row.cells)]
     if not rows:
         raise LeastwiseError(f"{where.rpartition(' ')[0]} is empty{' after --skip' if options.skip else ''}.")
     check_width(max(row.extent for row in rows), where.rpartition(" ")[0])
@@ -64,6 +66,8 @@ def find_layout(every_row: Sequence[Row], options: ReadOptions, where: str) -> L
         notes += [] if options.names else ["no header, so the columns are x1, x2, ..."]
     else:
         names = _header_names(header, body)
+        if len(names) > len(header.cells):
+            notes.append("the first column holds row names")
         if rows[start - 1] is not header:
             notes.append(f"units on line {rows[start - 1].line} skipped")
     used = [n for n, name in enumerate(names) if name or any(row.cell(n) for row in body)]
@@ -74,7 +78,7 @@ def find_layout(every_row: Sequence[Row], options: ReadOptions, where: str) -> L
     return Layout(
         columns=dict(zip(final, used, strict=True)),
         width=used[-1] + 1,
-        first_line=rows[start - 1].line + 1 if start else every_row[0].line,
+        first_line=_line_after(rows[start - 1], every_row) if start else every_row[0].line,
         header_line=header.line if header else None,
         unnamed=[name for name, was in zip(final, given, strict=True) if header and not was],
         notes=notes,
@@ -117,6 +121,12 @@ def column_names(given: Sequence[str], where: str) -> list[str]:
     return names
 
 
+def _line_after(row: Row, every_row: Sequence[Row]) -> int:
+    """A quoted name may hold line breaks."""
+    later = (other.line for other in every_row if other.line > row.line)
+    return next(later, row.line + 1 + sum(cell.count("\n") for cell in row.cells))
+
+
 def _find_header(rows: list[Row], options: ReadOptions, where: str) -> tuple[Row | None, int]:
     """The header, if there is one, and the index of the first row of data."""
     if options.skip is not None and options.header is not None:
@@ -141,7 +151,8 @@ def _find_header(rows: list[Row], options: ReadOptions, where: str) -> tuple[Row
 
     top = 0
     if options.skip is None:
-        top = next((at for at in range(len(rows)) if not is_title(at)), 0)
+        top = 0 if options.header is False else _after_preamble(rows, numeric, used)
+        top = next((at for at in range(top, len(rows)) if not is_title(at)), 0)
     if options.header is False or not (options.header or _is_header(rows[top:], numeric, where)):
         while (
             top and len(rows[top - 1].cells) == len(rows[top].cells) and _may_be_data(rows[top - 1], numeric)
@@ -156,6 +167,21 @@ def _find_header(rows: list[Row], options: ReadOptions, where: str) -> tuple[Row
         top += 1
     units = top + 2 < len(rows) and _is_units(rows[top + 1], numeric, used)
     return rows[top], top + 1 + units
+
+
+def _after_preamble(rows: list[Row], numeric: list[int], used: list[int]) -> int:
+    """Where the names above the data start, past lines such as `Year,2024`. 0 if there are no names."""
+    start, has_names = 0, False
+    for at, row in enumerate(rows):
+        cells = [row.cell(n) for n in numeric]
+        fits = 2 * row.filled > len(used) > 0 and row.extent <= used[-1] + 1 and not row.is_comment
+        if fits and sum(map(is_value, cells)) > sum(map(is_word, cells)):
+            return start
+        if fits and _names_all(row, numeric):
+            start, has_names = start if has_names else at, True
+        elif any(map(is_word, cells)) and any(map(is_value, row.cells)) and row.filled <= 2:
+            has_names = False
+    return 0
 
 
 def _holds_values(cells: list[str]) -> bool:
@@ -183,13 +209,9 @@ def _is_commented_header(rows: list[Row], at: int) -> bool:
 
 def _is_units(row: Row, numeric: list[int], used: list[int]) -> bool:
     cells = [row.cell(n) for n in numeric]
-    if any(len(cell) > 12 or cell[:1].isdigit() or is_value(cell) for cell in cells) or not any(
-        map(is_word, cells)
-    ):
+    if any(map(is_value, cells)) or 2 * sum(map(is_unit, cells)) < max(sum(map(is_word, cells)), 1):
         return False
-    if any(is_word(row.cell(n)) for n in used if n not in numeric):
-        return False
-    return sum(map(bool, cells)) > 1 or all(cell[:1] in "([" for cell in cells)
+    return not any(is_word(row.cell(n)) and not is_unit(row.cell(n)) for n in used if n not in numeric)
 
 
 def _is_header(rows: list[Row], numeric: list[int], where: str) -> bool:
@@ -197,7 +219,9 @@ def _is_header(rows: list[Row], numeric: list[int], where: str) -> bool:
     words = [first.cell(n) for n in numeric if is_word(first.cell(n))]
     values = [n for n in numeric if is_value(first.cell(n))]
     if not values:
-        return bool(words) or all(first.cell(n).isalpha() for n in numeric)
+        return bool(words) or all(
+            first.cell(n).isalpha() and first.cell(n) not in _WRITTEN_GAPS for n in numeric
+        )
     named = [first.cell(n) for n in values]
     if below and all(cell.isdecimal() for cell in named):
         numbers = [int(cell) for cell in named]
@@ -208,9 +232,13 @@ def _is_header(rows: list[Row], numeric: list[int], where: str) -> bool:
             near = [cell.isdecimal() and 1800 <= int(cell) <= 2200 for cell in cells]
             if words or not any(near):
                 return True
-        elif counting and numbers[0] == 0 and len(numbers) > 2 and not any(map(str.isdecimal, cells)):
-            return True  # the default names of pandas, above fractions
-    if words and len(words) < len(values) + any(word[0].isdigit() for word in words):
+        elif counting and numbers[0] <= 1 and len(numbers) > 1:
+            # Columns numbered by pandas or by hand: beside an unnamed index, or above fractions.
+            if numbers[0] == 0 and not first.cells[0] and all(row.cells[0] for row in below):
+                return True
+            if len(numbers) > 2 and not any(map(str.isdecimal, cells)):
+                return True
+    if words and len(words) <= len(values):
         raise LeastwiseError(
             f"{where} {first.line} has {quoted(words[0])} beside {quoted(named[0])}, above columns of "
             "numbers, so it could be names or data. Pass --header or --no-header."
@@ -225,7 +253,7 @@ def _header_names(header: Row, body: list[Row]) -> list[str]:
     if body and names[-1] and all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in body):
         # R leaves the column of row names out of the header.
         first = [row.cells[0] for row in body]
-        counting = first == [str(n) for n in range(1, len(first) + 1)]
+        counting = first[0] in ("0", "1") and first == [str(int(first[0]) + n) for n in range(len(first))]
         if len(set(first)) == len(first) > 1 and (counting or all(map(is_word, first))):
             return ["", *names]
     return names

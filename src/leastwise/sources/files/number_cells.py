@@ -8,18 +8,21 @@ import polars as pl
 
 from leastwise.arrays import Floats
 from leastwise.sources.batch import EXACT_INTEGERS, Numbers
-from leastwise.sources.files.spellings import CURRENCY_SIGNS
+from leastwise.sources.files.spellings import CURRENCY_SIGNS, INVISIBLE
 
-_CURRENCY = rf"(?:[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|kr|zł|Kč)"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|kr\.?|Rs\.?|zł|Kč)"
+_ACCOUNTING_ZERO = rf"^(?:{_CURRENCY} *-|- *{_CURRENCY})$"
+_SCALES = ("%", "‰", "k", "K", "m", "M", "mn", "B", "bn")
 _LOOKALIKES = {
     **{chr(0xFF10 + digit): str(digit) for digit in range(10)},
     **dict.fromkeys("−–－", "-"),
     **dict.fromkeys("\xa0\u202f\u2009", " "),
+    **dict.fromkeys(INVISIBLE, ""),
     "．": ".",
     "’": "'",
 }
 _WITH_UNIT = re.compile(
-    r"[-+−(\s]*+([^\d\s.,()+−-]*+)[-+−(\s]*+"  # a unit before
+    r"[-+−(\s]*+(kr\.|Rs\.|[^\d\s.,()+−-]*+)[-+−(\s]*+"  # a unit before
     r"[.,]?\d(?:[\d.,'’\s]*\d)?"
     r"\s*+([^\d\s.,()+−-][^\d\s()]{0,9})?[-)\s]*"  # or after
 )
@@ -30,11 +33,11 @@ def read_numbers(cells: pl.Series, mark: str, unit: str = "") -> Numbers:
     """Cells with this decimal mark and unit, correctly rounded; NaN where a cell is not such a number."""
     text = _with_point(cells, mark)
     numbers = text.cast(pl.Float64, strict=False)
-    if unit == "%":  # beside 12%, a bare 0.12 could mean either
+    if unit in _SCALES:  # beside 12% or 1.5k, a bare number could be on either scale
         numbers = numbers.set((numbers != 0).fill_null(False), None)
     if numbers.null_count() > cells.null_count():
         rest = (numbers.is_null() & cells.is_not_null()).arg_true()
-        if cells.gather(rest).str.contains(r"\d").any():
+        if cells.gather(rest).str.contains(r"\d|\S *-|- *\S").any():
             respelled = _respell(cells.gather(rest), mark, unit)
             text = text.clone().scatter(rest, respelled)
             numbers = numbers.scatter(rest, respelled.cast(pl.Float64, strict=False))
@@ -51,9 +54,12 @@ def guess_unit(cells: list[str], share: float) -> str:
     unit, count = units.most_common(1)[0]
     if re.fullmatch(_CURRENCY, unit) or (unit == "%" and share >= 0.5):
         return unit
-    follows = not any(match[1] for match in found) and count >= 0.9 * len(cells) and share >= 0.5
+    # Beside 900 g, 1.5 kg is still a measurement; the cell with the rarer unit is then refused.
     measured = count > _FEW_LEVELS or any(re.search(r"\d[.,]\d", cell) for cell in cells)
+    alike = units.total() if len(units) <= 3 and units.total() > _FEW_LEVELS and measured else count
+    follows = not any(match[1] for match in found) and alike >= 0.9 * len(cells) and share >= 0.5
     code = len(unit) == 1 and unit.isupper() and not any(" " in cell for cell in cells)  # seat 12A
+    code = code and not (unit in _SCALES and any("." in cell for cell in cells))
     return unit if follows and measured and not code and unit not in ("th", "s", "+") else ""
 
 
@@ -70,17 +76,19 @@ def _respell(cells: pl.Series, mark: str, unit: str) -> pl.Series:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs})"
     digits = rf"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
     sign = f"(?:{pl.escape_regex(unit)})" if unit else f"[{CURRENCY_SIGNS}]"
-    amount = rf"(?:{sign} *)?{digits}(?: *{sign})?" if unit != "%" else f"{digits} *%"
+    amount = rf"(?:{sign} *)?{digits}(?: *{sign})?" if unit not in _SCALES else f"{digits} *{sign}"
     shape = rf"^(?:[-+]? *{amount}|{amount} *-|\( *{amount} *\)|{sign} *(?:- *{digits}|\( *{digits} *\)))$"
     cell = pl.col("cell")
     bare = cell.str.replace(unit, "", literal=True) if unit else cell
     plain = bare.str.replace_all(f"[^0-9{mark}]", "").str.replace(",", ".", literal=True)
     tidy = cells.str.replace_many(_LOOKALIKES).str.strip_chars()
     return (
-        pl.DataFrame({"cell": tidy, "plain": _with_point(tidy, mark) if unit != "%" else None})
+        pl.DataFrame({"cell": tidy, "plain": _with_point(tidy, mark) if unit not in _SCALES else None})
         .select(
             pl.when(cell.str.contains(shape))
             .then(pl.when(bare.str.contains("[-(]")).then("-" + plain).otherwise(plain))
+            .when(cell.str.contains(_ACCOUNTING_ZERO))
+            .then(pl.lit("0"))
             .otherwise(pl.col("plain").cast(pl.String))
         )
         .to_series()

@@ -27,6 +27,9 @@ class Records:
     def text(self, row: int) -> bytes:
         return self.block.data[self.starts[row] : self.ends[row]].removesuffix(b"\r")
 
+    def cells(self, row: int, sep: bytes) -> list[str]:
+        return next(split_records(self.text(row) + b"\n", sep))[2]
+
 
 def find_records(block: Block, sep: bytes, name: str) -> Records:
     """Count the fields of every record, on masks of one bit a byte."""

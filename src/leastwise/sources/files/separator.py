@@ -4,12 +4,14 @@ import re
 from itertools import islice
 
 from leastwise.sources.files.layout import JUDGED_COLUMNS, LAYOUT_ROWS, Row, commonest
+from leastwise.sources.files.margins import is_rule
 from leastwise.sources.files.options import SEPARATORS, SPACES, WIDE_SPACES
 from leastwise.sources.files.records import spaces_to_tabs, split_records
 from leastwise.sources.files.spellings import is_value, is_word
 
 ONE_COLUMN = "\x1f"  # a separator that text does not hold
 _SAMPLE_BYTES = 2**18
+_SPACED_NUMBERS = r"-?\d++(?:,\d++)?(?: +-?\d++(?:,\d++)?)++"
 
 
 def is_spaces(sep: str) -> bool:
@@ -44,6 +46,10 @@ def guess_separator(data: bytes) -> str:
     named_alone = len(cells) > 1 and is_word(cells[0]) and not re.search(r"[\t;|,]", cells[0])
     if named_alone and " " not in cells[0] and not any(map(is_word, cells[1:])):
         return ONE_COLUMN  # such as a name above numbers with decimal commas
+    if cells and all(re.fullmatch(_SPACED_NUMBERS, cell) for cell in cells):
+        pieces = (piece for cell in cells for piece in cell.split(","))
+        if "\t" not in cells[0] and not all(map(is_value, pieces)):
+            return SPACES  # between numbers with decimal commas
     best, best_score = ONE_COLUMN, (False, 0.0)
     for sep in SEPARATORS.values():
         present = sep.encode() in data or (sep == SPACES and b"\t" in data)
@@ -58,7 +64,7 @@ def guess_separator(data: bytes) -> str:
 
 def _score(every_row: list[Row], sep: str) -> tuple[bool, float]:
     """Whether the cells include numbers, and the share of rows that have the usual width."""
-    rows = [row for row in every_row if row.filled and not row.is_comment]
+    rows = [row for row in every_row if row.filled and not row.is_comment and not is_rule(row.cells)]
     widths = [len(row.cells) for row in rows]
     split = [width for width in widths if width > 1]
     if not split:

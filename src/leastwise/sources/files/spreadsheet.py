@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks, as a grid of text that is then read like a CSV."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import polars as pl
 from leastwise.errors import LeastwiseError, listed, quoted
 from leastwise.sources.files.inputs import InputFile
 from leastwise.sources.files.layout import LAYOUT_ROWS, Row, find_layout
+from leastwise.sources.files.margins import FOOTNOTE_ROWS, count_footnotes
 from leastwise.sources.files.options import ReadOptions
-from leastwise.sources.files.spellings import is_value
+from leastwise.sources.files.spellings import MISSING, is_value
 from leastwise.sources.files.table import Chunk, Table
 
 
@@ -19,21 +21,31 @@ def open_spreadsheet(file: InputFile, options: ReadOptions) -> Table:
     with file.open() as (read, _), file.reading():
         book = fastexcel.read_excel(read(-1))
         sheet = _named_sheet(book.sheet_names, options.sheet, file) if options.sheet else _first_table(book)
-        grid = _grid(book, sheet)
+        grid = _grid(book, sheet, options.decimal)
     where = f"{file.name} sheet {quoted(sheet)} row"
     chunk = Chunk(grid, range(1, len(grid) + 1), where)
     if grid.width:
         filled = grid.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series().fill_null(False)
         chunk = chunk.keep(filled.to_numpy() & (np.arange(len(grid)) >= (options.skip or 0)))
-    top = zip(chunk.lines, chunk.frame.head(LAYOUT_ROWS).fill_null("").rows(), strict=False)
-    layout = find_layout(
-        [Row(int(line), [cell.strip() for cell in cells]) for line, cells in top], options, where
-    )
-    chunk = chunk.keep(np.asarray(chunk.lines) >= layout.first_line)
+    top = zip(chunk.lines, _cells(chunk.frame.head(LAYOUT_ROWS)), strict=False)
+    layout = find_layout([Row(int(line), cells) for line, cells in top], options, where)
+    notes = [f"sheet {quoted(sheet)}"] * (len(book.sheet_names) > 1) + layout.notes
+    end = int(chunk.lines[-1])
+    if footnotes := count_footnotes(_cells(grid[:end].tail(FOOTNOTE_ROWS)), len(layout.columns)):
+        notes.append("footnotes skipped")
+    lines = np.asarray(chunk.lines)
+    chunk = chunk.keep((lines >= layout.first_line) & (lines <= end - footnotes))
     frame = pl.DataFrame({name: chunk.frame.to_series(place) for name, place in layout.columns.items()})
-    notes = [f"sheet {quoted(sheet)}"] if len(book.sheet_names) > 1 else []
     head = Chunk(frame, chunk.lines, where)
-    return Table(file, head, len(frame), None, notes + layout.notes, layout.unnamed, handmade=True)
+    repeated = np.logical_and.reduce([cells.eq_missing(cells.name).to_numpy() for cells in frame])
+    if frame.width > 1 and repeated.any():
+        head = head.keep(~repeated)
+        notes.append("repeated header skipped")
+    return Table(file, head, len(head.lines), None, notes, layout.unnamed, handmade=True)
+
+
+def _cells(grid: pl.DataFrame) -> list[list[str]]:
+    return [[(cell or "").strip() for cell in row] for row in grid.rows()]
 
 
 def _named_sheet(names: list[str], wanted: str, file: InputFile) -> str:
@@ -63,14 +75,31 @@ def _first_table(book: Any) -> str:
     return str(best)
 
 
-def _grid(book: Any, sheet: str) -> pl.DataFrame:
+def _grid(book: Any, sheet: str, decimal: str | None) -> pl.DataFrame:
     """Every cell as text. The library's own text for a number stops at nine decimals, so it is replaced."""
-    texts, numbers = (
-        pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
-        for dtype in ("string", "float")
-    )
+
+    @cache
+    def cells_as(dtype: str) -> pl.DataFrame:
+        return pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
+
     columns = []
-    for text, number in zip(texts, numbers, strict=True):
+    for text, number in zip(cells_as("string"), cells_as("float"), strict=True):
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        columns.append(number.cast(pl.String).zip_with(rounded, text))
+        column = number.cast(pl.String).zip_with(rounded, text)
+        gaps = decimal == "," and column.str.strip_chars().str.to_lowercase().is_in(list(MISSING)).any()
+        if gaps or column.str.contains("^[^a-z]*[0-9],[0-9]").any():
+            # Text may be read with a decimal comma, so real numbers get a spelling with no mark at all.
+            real = cells_as("boolean")[text.name].is_not_null()  # null where the cell is text
+            rows = (real & column.str.contains(".", literal=True) & number.is_finite()).arg_true()
+            column = column.scatter(
+                rows, pl.Series([_markless(cell) for cell in column.gather(rows)], dtype=pl.String)
+            )
+        columns.append(column)
     return pl.DataFrame(columns)
+
+
+def _markless(number: str) -> str:
+    """1.234 as 1234e-3."""
+    digits, _, exponent = number.partition("e")
+    whole, _, fraction = digits.partition(".")
+    return f"{whole}{fraction}e{int(exponent or 0) - len(fraction)}"

@@ -1,19 +1,29 @@
 """What a column of text cells holds, and in which style, judged from its first rows."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from leastwise.sources.batch import Kind, Numbers
-from leastwise.sources.files.date_cells import may_be_date, order_of, read_dates, read_formatted
+from leastwise.sources.files.date_cells import (
+    has_year_first,
+    may_be_date,
+    order_of,
+    read_dates,
+    read_formatted,
+    starts_as_date,
+)
 from leastwise.sources.files.number_cells import guess_unit, read_numbers
 from leastwise.sources.files.options import ReadOptions
 from leastwise.sources.files.spellings import MISSING, TRUTH
 
 _JUDGED_CELLS = 300
 _MANY_NUMBERS = 10
+_SLIPS = 2  # cells, or else one in a hundred
+_MARKS = (".", ",")
+_MAY_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,7 @@ class Style:
     readings: tuple[str, ...] = ()  # the decimal marks, or the orders of day and month, that fit best
     unit: str = ""
     plain: bool = False  # whether every cell is a number as a program would write it
+    leaning: str = ""  # a mark shown by so few cells that they may be slips
 
 
 def guess_style(cells: pl.Series, options: ReadOptions) -> Style:
@@ -38,36 +49,54 @@ def guess_style(cells: pl.Series, options: ReadOptions) -> Style:
     if not len(cells):
         return Style(None)
     if not words:
-        return Style("number", _point_evidence(cells), plain=not gaps)
-    if plain.null_count() == len(plain):
-        if _is_boolean({word.strip() for word in words}, any(gap.strip() for gap in gaps)):
+        return replace(_point_evidence(cells), plain=not gaps)
+    if _is_boolean({word.strip() for word in words}, any(gap.strip() for gap in gaps)):
+        digits = plain.drop_nulls()
+        if digits.is_in([0.0, 1.0]).all():
             return Style("bool")
-        if not any(character.isdigit() for word in words for character in word[:60]):
-            return Style("text")
+    digitless = not any(character.isdigit() for word in words for character in word[:60])
+    if digitless and plain.null_count() == len(plain):
+        return Style("text")
     unit = guess_unit(words, plain.null_count() / len(plain))
-    numbers = {mark: read_numbers(cells, mark, unit) for mark in (".", ",")}
+    numbers = {mark: read_numbers(cells, mark, unit) for mark in _MARKS}
     marks, count = _best(list(numbers), numbers.__getitem__)
     if 2 * count >= len(cells) or _distinct(numbers[marks[0]]) >= max(_MANY_NUMBERS, 2 * len(odd)):
-        return Style("number", marks, unit)
+        return replace(_mark_evidence(cells, numbers, marks), unit=unit)
     if 2 * sum(map(may_be_date, words)) >= len(words):
         orders = _date_orders(cells, options)
         if 2 * _count(read_dates(cells, orders[0])) >= len(cells):
             return Style("date", orders)
+        if all(map(starts_as_date, words)):  # with a time that only --date-format can explain
+            return Style("date", orders)
     return Style("text")
 
 
-def _point_evidence(cells: pl.Series) -> tuple[str, ...]:
+def _point_evidence(cells: pl.Series) -> Style:
     """Of plain numbers, 1.5 and 0.125 show that the point is decimal; 12 and 1.250 do not."""
     pointed = cells.filter(cells.str.contains(".", literal=True))
-    for some in (pointed.head(20).to_list(), pointed):
-        if any(not _may_be_thousands(cell) for cell in some):
-            return (".",)
-    return (".", ",")
+    for some in (pointed.head(_JUDGED_CELLS), pointed):
+        doubtful = int(some.str.contains(_MAY_BE_THOUSANDS).sum())
+        if not _may_be_slips(len(some) - doubtful, doubtful):
+            return Style("number", (".",) if len(some) else _MARKS)
+    return Style("number", _MARKS, leaning="." if doubtful < len(pointed) else "")
 
 
-def _may_be_thousands(cell: str) -> bool:
-    whole, _, rest = cell.lstrip("+-").partition(".")
-    return len(rest) == 3 and rest.isdigit() and 1 <= len(whole) <= 3 and whole[0] != "0"
+def _mark_evidence(cells: pl.Series, numbers: Mapping[str, Numbers], best: tuple[str, ...]) -> Style:
+    """One 1,5 or 12,45 must not turn every 1.250 into 1250, or every 1,250 into 1.25."""
+    if len(best) > 1:
+        return Style("number", best)
+    (mark,) = best
+    chosen, other = numbers[mark].values, numbers["," if mark == "." else "."].values
+    doubtful = (chosen < other) | (chosen > other)
+    if not _may_be_slips(int((np.isnan(other) & ~np.isnan(chosen)).sum()), int(doubtful.sum())):
+        return Style("number", best)
+    agreeing = mark in cells[int(doubtful.argmax())] or cells.str.contains("[.,].*[.,]").any()
+    return Style("number", _MARKS, leaning=mark if agreeing else "")
+
+
+def _may_be_slips(telling: int, doubtful: int) -> bool:
+    """Whether the cells that fit one mark are too few to decide those that fit both."""
+    return telling < doubtful and telling <= max(_SLIPS, doubtful / 100)
 
 
 def _is_boolean(words: set[str], has_gaps: bool) -> bool:
@@ -85,7 +114,7 @@ def _date_orders(cells: pl.Series, options: ReadOptions) -> tuple[str, ...]:
     if given:
         return (given,)
     first = str(cells[0]).strip()
-    if cells.str.contains(r"^\s*[0-9]{4}").all():
+    if has_year_first(cells):
         return ("dmy", "mdy")  # the year comes first, so nothing has been shown
     distinct = cells.unique()
     orders, _ = _best(("dmy", "mdy", "ymd"), lambda order: read_dates(distinct, order))

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from leastwise.arrays import Ints, Mask
+from leastwise.sources.batch import EXACT_INTEGERS
 from leastwise.sources.files.inputs import InputFile
 
 
@@ -52,3 +53,8 @@ class Table:
             yield lambda: self.head
         else:
             yield from self.chunks(wanted, floats)
+
+
+def may_have_lost_digits(floats: pl.Series) -> bool:
+    """Whether cells parsed straight to floats may have been whole numbers too long for them."""
+    return any(isinstance(end, float) and abs(end) >= EXACT_INTEGERS for end in (floats.min(), floats.max()))
