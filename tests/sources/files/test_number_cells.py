@@ -18,6 +18,7 @@ from tests.sources.files.reading import columns_of, load, notes, one_column, ref
         (["1.234", "2.345", "999"], "\t", [1.234, 2.345, 999]),
         (["1.234", "2.345", "0.125"], ";", [1.234, 2.345, 0.125]),
         (["1,234", "2,345", "1,5"], ";", [1.234, 2.345, 1.5]),
+        (["1,234", "2,345", "0,804"], ",", [1.234, 2.345, 0.804]),
         (["1,234", "2,345", "12.5"], ",", [1234, 2345, 12.5]),
         (["1.234", "2.345", "1.234.567"], ";", [1234, 2345, 1234567]),
         (["1.234,5", "12,25", "2.000"], ";", [1234.5, 12.25, 2000]),
@@ -72,6 +73,10 @@ def test_other_columns_settle_the_mark(save):
     assert load(save("a;b\n1.234;0,5\n2.345;1,25\n"))["a"] == [1234, 2345]
     assert "points between thousands" in notes("t.csv")
     assert load(save("a;b\n1.234;0.5\n2.345;1.25\n"))["a"] == [1.234, 2.345]
+
+
+def test_points_beside_decimal_commas_in_a_comma_separated_file(save):
+    assert "two readings" in refusal(save('a,b\n1.234,"0,5"\n2.345,"1,25"\n'))
 
 
 def test_one_slip_does_not_outvote_other_columns(save):

@@ -106,7 +106,7 @@ class ColumnReader:
                 notes.append("decimal commas" if commas else "points between thousands")
             elif commas:
                 notes.append("commas between thousands")
-        if style.plain and re.match(_DIGIT_DATE, cells[0] or "") and cells.str.contains(_DIGIT_DATE).all():
+        if style.plain and _are_digit_dates(cells):
             notes.append(f"{quoted(name)} is read as numbers (for dates, pass --date-format %Y%m%d)")
         return notes
 
@@ -196,7 +196,7 @@ class ColumnReader:
         shown = self._marks_beside(name) or set(hint.readings if hint and hint.kind == "number" else ())
         if shown == {"."} or (shown == {","} and (commas or sep not in (",", None))):
             return tuple(shown)
-        european = sep == ";" or style.unit in ("€", "EUR") or len(self._marks_beside(name)) > 1
+        european = sep == ";" or style.unit in ("€", "EUR") or (sep and self._marks_beside(name))
         if style.unit in ("$", "£") or (not european and (not commas or sep in (",", None))):
             return (".",)
         return (style.leaning,) if style.leaning else (".", ",")
@@ -242,6 +242,11 @@ class ColumnReader:
         cells = self.table.head.frame.row(top.index(line)) if self.table.handmade and line in top else ()
         texts = [cell.strip() for cell in cells if cell]
         return sum(map(is_word, texts)) > 1 and not any(map(is_value, texts))
+
+
+def _are_digit_dates(cells: pl.Series) -> bool:
+    first = next(filter(None, cells.head(5)), "")
+    return re.match(_DIGIT_DATE, first) is not None and bool(cells.str.contains(_DIGIT_DATE).all())
 
 
 def _is_missing(cells: pl.Series) -> pl.Series:

@@ -71,8 +71,8 @@ def find_layout(every_row: Sequence[Row], options: ReadOptions, where: str) -> L
         if rows[start - 1] is not header:
             notes.append(f"units on line {rows[start - 1].line} skipped")
     used = [n for n, name in enumerate(names) if name or any(row.cell(n) for row in body)]
-    if header is None and body and len(options.names or ()) != len(used):
-        used = list(range(len(body[0].cells) if options.names else width))
+    if header is None and (not used or len(options.names or ()) != len(used)):
+        used = list(range(len(body[0].cells) if options.names and body else width))
     given = [names[n] for n in used] if options.names is None else renamed(len(used), options.names)
     final = column_names(given, f"{where} {(header or rows[start]).line}")
     return Layout(
@@ -114,6 +114,10 @@ def column_names(given: Sequence[str], where: str) -> list[str]:
                 f"{where}: columns {places} have the duplicate name {quoted(name)}. Rename one, or name "
                 "every column with --names."
             )
+        if name == "*" or (name.startswith("^") and name.endswith("$")):  # patterns, to Polars
+            raise LeastwiseError(
+                f"{where}: a column cannot be called {quoted(name)}. Rename it, or pass --names."
+            )
     for n in (n for n, name in enumerate(names) if not name):
         names[n] = f"x{n + 1}"
         while names[n] in counts:
@@ -131,7 +135,8 @@ def _find_header(rows: list[Row], options: ReadOptions, where: str) -> tuple[Row
     """The header, if there is one, and the index of the first row of data."""
     if options.skip is not None and options.header is not None:
         return (rows[0], 1) if options.header else (None, 0)
-    late = rows[len(rows) // 2 :]
+    plain = [row for row in rows if not row.is_comment] or rows
+    late = plain[len(plain) // 2 :]
     columns = range(min(commonest([len(row.cells) for row in reversed(late)]), JUDGED_COLUMNS))
     used = [n for n in columns if any(row.cell(n) for row in late)]
     numeric = [n for n in used if _holds_values([row.cell(n) for row in late[:20]])]
@@ -154,9 +159,7 @@ def _find_header(rows: list[Row], options: ReadOptions, where: str) -> tuple[Row
         top = 0 if options.header is False else _after_preamble(rows, numeric, used)
         top = next((at for at in range(top, len(rows)) if not is_title(at)), 0)
     if options.header is False or not (options.header or _is_header(rows[top:], numeric, where)):
-        while (
-            top and len(rows[top - 1].cells) == len(rows[top].cells) and _may_be_data(rows[top - 1], numeric)
-        ):
+        while top and _may_be_data(rows[top - 1], rows[top], numeric):
             top -= 1
         return None, top
     # Of several rows of words, such as group names above column names, the fullest names the columns.
@@ -195,8 +198,9 @@ def _names_all(row: Row, numeric: list[int]) -> bool:
     return 2 * sum(map(is_word, cells)) >= len(cells) > 0 and not any(map(is_value, cells))
 
 
-def _may_be_data(row: Row, numeric: list[int]) -> bool:
-    return not row.is_comment and not any(is_word(row.cell(n)) for n in numeric)
+def _may_be_data(row: Row, below: Row, numeric: list[int]) -> bool:
+    alike = len(row.cells) == len(below.cells) and row.line + 1 == below.line
+    return alike and not row.is_comment and not any(is_word(row.cell(n)) for n in numeric)
 
 
 def _is_commented_header(rows: list[Row], at: int) -> bool:

@@ -23,6 +23,7 @@ _JUDGED_CELLS = 300
 _MANY_NUMBERS = 10
 _SLIPS = 2  # cells, or else one in a hundred
 _MARKS = (".", ",")
+_UNDER_ONE = r"^[^0-9]*0[.,]"
 _MAY_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
@@ -74,10 +75,12 @@ def guess_style(cells: pl.Series, options: ReadOptions) -> Style:
 def _point_evidence(cells: pl.Series) -> Style:
     """Of plain numbers, 1.5 and 0.125 show that the point is decimal; 12 and 1.250 do not."""
     pointed = cells.filter(cells.str.contains(".", literal=True))
+    if not len(pointed):
+        return Style("number", _MARKS)
     for some in (pointed.head(_JUDGED_CELLS), pointed):
         doubtful = int(some.str.contains(_MAY_BE_THOUSANDS).sum())
-        if not _may_be_slips(len(some) - doubtful, doubtful):
-            return Style("number", (".",) if len(some) else _MARKS)
+        if not _may_be_slips(len(some) - doubtful, doubtful) or some.str.contains(_UNDER_ONE).any():
+            return Style("number", (".",))
     return Style("number", _MARKS, leaning="." if doubtful < len(pointed) else "")
 
 
@@ -90,7 +93,9 @@ def _mark_evidence(cells: pl.Series, numbers: Mapping[str, Numbers], best: tuple
     doubtful = (chosen < other) | (chosen > other)
     if not _may_be_slips(int((np.isnan(other) & ~np.isnan(chosen)).sum()), int(doubtful.sum())):
         return Style("number", best)
-    agreeing = mark in cells[int(doubtful.argmax())] or cells.str.contains("[.,].*[.,]").any()
+    agreeing = mark in cells[int(doubtful.argmax())]  # the doubtful cells use it too
+    if cells.str.contains("[.,][0-9]{3}[.,]").any() or (agreeing and cells.str.contains(_UNDER_ONE).any()):
+        return Style("number", best)
     return Style("number", _MARKS, leaning=mark if agreeing else "")
 
 
