@@ -1,6 +1,7 @@
 """Write frames to one file or to standard output, a frame at a time."""
 
 import gzip
+import io
 import os
 import sys
 import tempfile
@@ -19,7 +20,7 @@ _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
 _PARQUET = (".parquet", ".pq")
 _ROW_GROUP_ROWS = 2**17
 
-_FORMULA_START = r"^(?:\s*[-+=@]|[\t\r])"
+_FORMULA_START = r"(?s)^(?:\s*(?:[=@]|[-+].*[^0-9.])|[\t\r])"
 # A signed amount, or dashes alone, is data to a spreadsheet too.
 _AMOUNT = (
     r"^\s*(?:[-+]?[\s$€£¥]*(?:[0-9.,' \x{a0}]*(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity|nan))[\s%$€£¥]*|-+)$"
@@ -71,13 +72,14 @@ def _write_text(
     for count, frame in enumerate(frames):
         if count == 0:
             names = _harmless(pl.Series(frame.columns, dtype=pl.String), terminal)
-            write(
-                pl.DataFrame([[name] for name in names])
-                .write_csv(include_header=False, separator=sep)
-                .encode()
-            )
-        cells = pl.DataFrame([_cells(column, terminal) for column in frame])
-        write(cells.write_csv(include_header=False, separator=sep).encode())
+            write(_encoded(pl.DataFrame([[name] for name in names]), sep))
+        write(_encoded(pl.DataFrame([_cells(column, terminal) for column in frame]), sep))
+
+
+def _encoded(cells: pl.DataFrame, sep: str) -> bytes:
+    text = io.BytesIO()
+    cells.write_csv(text, include_header=False, separator=sep)
+    return text.getvalue()
 
 
 def _cells(column: pl.Series, terminal: bool) -> pl.Series:
@@ -100,8 +102,9 @@ def _cells(column: pl.Series, terminal: bool) -> pl.Series:
 
 def _harmless(text: pl.Series, terminal: bool) -> pl.Series:
     """Text that a spreadsheet will not run and a terminal will not obey."""
-    risky = (text.str.contains(_FORMULA_START) & ~text.str.contains(_AMOUNT)).arg_true()
+    risky = text.str.contains(_FORMULA_START).arg_true()
     if len(risky):
+        risky = risky.filter(~text.gather(risky).str.contains(_AMOUNT))
         text = text.clone().scatter(risky, "'" + text.gather(risky))
     if terminal and len(controls := text.str.contains(r"[\p{Cc}\p{Cf}]").arg_true()):
         text = text.clone().scatter(controls, [printable(cell) for cell in text.gather(controls)])

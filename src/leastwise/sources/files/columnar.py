@@ -11,7 +11,7 @@ from leastwise.sources.files.layout import check_width, column_names, renamed
 from leastwise.sources.files.options import ReadOptions
 from leastwise.sources.files.table import Chunk, ChunkTask, Table
 
-SLICE_CELLS = 3_000_000
+SLICE_CELLS = 2_000_000
 _HEAD_CELLS = 100_000
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _PANDAS_INDEX = "__index_level_0__"

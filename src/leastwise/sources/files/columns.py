@@ -138,9 +138,9 @@ class ColumnReader:
         elif style.kind == "bool":
             return self._parse(cells, "bool", chunk)
         else:
-            pointless = style.plain and not _has_point(cells)  # so every mark gives the same
-            commas = _has_comma(cells)
-            marks = (".",) if pointless and not commas else self._marks(name, commas)
+            commas = not (style.plain and self.table.head.last) and _has_comma(cells)
+            whole = style.plain and len(style.readings) > 1 and not commas and not _has_point(cells)
+            marks = (".",) if whole else self._marks(name, commas)  # whole numbers read alike with either
             numbers = self._only_reading(
                 cells, "number", marks, lambda mark: read_numbers(cells, mark, style.unit), chunk
             )

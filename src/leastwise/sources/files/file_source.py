@@ -1,6 +1,6 @@
 """One or more files as a `Source`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -206,13 +206,16 @@ class FileSource(Source):
         if table.native or not (self._typed or table.sep is None):
             return {}
 
-        def frames() -> Iterator[pl.DataFrame]:
+        def cells(task: ChunkTask, names: Mapping[str, str]) -> pl.DataFrame:
+            return _named(task().frame, names)
+
+        def reads() -> Iterator[Callable[[], pl.DataFrame]]:
             for reader in self._readers():
                 names = self._match(reader, [name for name in self.kinds if name not in self._categorical])
                 for task in reader.table.tasks(list(names.values())):
-                    yield _named(task().frame, names)
+                    yield partial(cells, task, names)
 
-        return proven_types(frames())
+        return proven_types(reads(), self.threads)
 
     def _match(self, reader: ColumnReader, wanted: Sequence[str]) -> dict[str, str]:
         """This file's own name for each wanted column."""

@@ -31,7 +31,8 @@ _FEW_LEVELS = 8  # "2 bed" and "3 bed" are labels; many such values are measurem
 
 def read_numbers(cells: pl.Series, mark: str, unit: str = "") -> Numbers:
     """Cells with this decimal mark and unit, correctly rounded; NaN where a cell is not such a number."""
-    text = _with_point(cells, mark)
+    padded = any(cell != cell.strip() for cell in cells.head(3) if cell)  # spares them the slow way below
+    text = _with_point(cells.str.strip_chars() if padded else cells, mark)
     numbers = text.cast(pl.Float64, strict=False)
     if unit in _SCALES:  # beside 12% or 1.5k, a bare number could be on either scale
         numbers = numbers.set((numbers != 0).fill_null(False), None)

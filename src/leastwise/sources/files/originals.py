@@ -1,11 +1,17 @@
 """Types for the input's own columns in a prediction's output, proved on every row before any is written."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TypeAlias
 
 import polars as pl
 
+from leastwise.kernels.threads import run_in_order
+
+Type: TypeAlias = type[pl.DataType]
+
 # A column takes the first type whose spelling all its cells have. 007 and 1,5 stay as they were written.
-_SPELLINGS: dict[type[pl.DataType], str] = {
+_SPELLINGS: dict[Type, str] = {
     pl.Int64: r"^-?(?:0|[1-9][0-9]{0,17})$",
     pl.Float64: r"^[-+]?(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$",
     pl.Boolean: r"^(?i:true|false)$",
@@ -15,21 +21,25 @@ _SPELLINGS: dict[type[pl.DataType], str] = {
 _GAPS = ["", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL", "?"]
 
 
-def proven_types(frames: Iterable[pl.DataFrame]) -> dict[str, type[pl.DataType]]:
+def proven_types(reads: Iterable[Callable[[], pl.DataFrame]], threads: int | None) -> dict[str, Type]:
     """The text columns that can all be converted without loss, and to what."""
-    possible: dict[str, list[type[pl.DataType]]] = {}
-    for frame in frames:
-        for cells in frame:
-            known = _known(cells.cast(pl.String)).drop_nulls() if cells.dtype == pl.String else cells.clear()
-            if len(known):
-                types = possible.get(cells.name, _SPELLINGS)
-                possible[cells.name] = [
-                    dtype for dtype in types if _fits(known[:1], dtype) and _fits(known, dtype)
-                ]
+    possible: dict[str, list[Type]] = {}
+
+    def fitting(read: Callable[[], pl.DataFrame]) -> dict[str, list[Type]]:
+        texts = (cells for cells in read() if cells.dtype == pl.String and possible.get(cells.name) != [])
+        return {
+            known.name: [dtype for dtype in possible.get(known.name, _SPELLINGS) if _fits(known, dtype)]
+            for known in (_known(cells).drop_nulls() for cells in texts)
+            if len(known)
+        }
+
+    for found in run_in_order((partial(fitting, read) for read in reads), threads):
+        for name, types in found.items():
+            possible[name] = [dtype for dtype in possible.get(name, types) if dtype in types]
     return {name: types[0] for name, types in possible.items() if types}
 
 
-def with_types(frame: pl.DataFrame, types: Mapping[str, type[pl.DataType]]) -> pl.DataFrame:
+def with_types(frame: pl.DataFrame, types: Mapping[str, Type]) -> pl.DataFrame:
     return frame.with_columns(
         _convert(_known(frame[name]), dtype)
         for name, dtype in types.items()
@@ -38,15 +48,18 @@ def with_types(frame: pl.DataFrame, types: Mapping[str, type[pl.DataType]]) -> p
 
 
 def _known(cells: pl.Series) -> pl.Series:
+    if cells.cast(pl.Float64, strict=False).is_finite().sum() == cells.count():
+        return cells  # plain numbers, with nothing to strip
     cells = cells.str.strip_chars()
     return cells.set(cells.is_in(_GAPS).fill_null(False), None)
 
 
-def _fits(cells: pl.Series, dtype: type[pl.DataType]) -> bool:
-    return bool(cells.str.contains(_SPELLINGS[dtype]).all()) and not _convert(cells, dtype).null_count()
+def _fits(cells: pl.Series, dtype: Type) -> bool:
+    spelled = all(some.str.contains(_SPELLINGS[dtype]).all() for some in (cells[:1], cells))
+    return spelled and (dtype.is_numeric() or not _convert(cells, dtype).null_count())
 
 
-def _convert(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series:
+def _convert(cells: pl.Series, dtype: Type) -> pl.Series:
     if dtype is pl.Boolean:
         return cells.str.to_lowercase() == "true"
     if dtype is pl.Date:

@@ -142,4 +142,4 @@ def _count(numbers: Numbers) -> int:
 
 
 def _distinct(numbers: Numbers) -> int:
-    return len(np.unique(numbers.values)) - 1
+    return pl.Series(numbers.values).drop_nans().n_unique()
