@@ -88,6 +88,12 @@ def test_json_faults_name_their_line(save, small_blocks, line, fault):
     assert fault in refusal(save('{"x": 1.5}\n' * 300 + line + "\n" + '{"x": 1.5}\n' * 300))
 
 
+def test_json_below_a_comment(save):
+    path = save('// exported today\n{"a": 1, "b": 2}\n')
+    assert "line 1 is not valid JSON" in refusal(path)
+    assert load(path, skip=1) == {"a": [1], "b": [2]}
+
+
 def test_json_by_columns_is_refused(save):
     assert "one object for each row" in refusal(save('{"a": [1, 2], "b": [3, 4]}'))
 
@@ -114,6 +120,11 @@ def test_a_late_typo_in_a_sheet(save):
 def test_real_numbers_beside_text_with_decimal_commas(save, options):
     path = workbook(S=[["a", "b"], [1.234, 2.345], ["1,5", "NA"], [-0.25, 7.125]])
     assert load(path, **options) == {"a": [1.234, 1.5, -0.25], "b": [2.345, None, 7.125]}
+
+
+def test_text_with_points_between_thousands_in_a_sheet(save):
+    path = workbook(S=[["a", "b", "c"], ["1.420", "0,5", 1.234], ["980", "1,25", 2.5]])
+    assert load(path) == {"a": [1420, 980], "b": [0.5, 1.25], "c": [1.234, 2.5]}
 
 
 def test_real_dates_beside_typed_ones(save):

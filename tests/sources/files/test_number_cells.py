@@ -46,6 +46,7 @@ def test_numbers_as_people_write_them(save, cells, sep, values):
     ("cells", "sep", "line", "flag"),
     [
         (["1.234", "2.345", "3"], ";", 2, "--decimal"),
+        (["1.656", "896", "2.110"], "\t", 2, "--decimal"),
         (["3", "1,234", "2,345"], "\t", 3, "--decimal"),
         (["1.250", "2.500", "1,5"], ";", 2, "--decimal"),
         (["1.250", "2.500", "1,5"], ",", 4, "--decimal"),

@@ -186,7 +186,7 @@ class ColumnReader:
     def _marks(self, name: str, commas: bool) -> tuple[str, ...]:
         """The decimal marks that the column may have. `commas` is whether the cells in hand hold any."""
         style, sep = self.style(name), self.table.sep
-        if style.plain and sep is None and not commas:
+        if self.table.has_real_numbers(name) and not commas and style.readings != (",",):
             return (".",)
         if self.options.decimal:
             return (self.options.decimal,)
@@ -194,9 +194,9 @@ class ColumnReader:
             return style.readings
         hint = self.hints.get(name)
         shown = self._marks_beside(name) or set(hint.readings if hint and hint.kind == "number" else ())
-        if shown == {"."} or (shown == {","} and (commas or sep not in (",", None))):
+        if shown == {"."} or (shown == {","} and (commas or sep != ",")):
             return tuple(shown)
-        european = sep == ";" or style.unit in ("€", "EUR") or (sep and self._marks_beside(name))
+        european = sep == ";" or style.unit in ("€", "EUR") or style.grouped or self._marks_beside(name)
         if style.unit in ("$", "£") or (not european and (not commas or sep in (",", None))):
             return (".",)
         return (style.leaning,) if style.leaning else (".", ",")
@@ -209,7 +209,10 @@ class ColumnReader:
     @cached_property
     def _marks_shown(self) -> tuple[set[str], dict[str, str]]:
         styles = {name: self.style(name) for name in self.table.head.frame.columns[:JUDGED_COLUMNS]}
-        numeric = [style for style in styles.values() if style.kind == "number"]
+        written = (
+            style for name, style in styles.items() if not (style.plain and self.table.has_real_numbers(name))
+        )
+        numeric = [style for style in written if style.kind == "number"]
         shown = {style.readings[0] for style in numeric if len(style.readings) == 1}
         return shown, {name: style.leaning for name, style in styles.items() if style.leaning}
 

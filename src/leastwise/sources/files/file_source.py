@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from leastwise.errors import LeastwiseError, printable, quoted, suggestion
+from leastwise.kernels.threads import thread_count
 from leastwise.sources.batch import Batch, Column, Kind, Request
 from leastwise.sources.files.columns import ColumnReader
 from leastwise.sources.files.formats import open_table
@@ -29,6 +30,7 @@ from leastwise.sources.polars_columns import check_not_forked
 from leastwise.sources.source import Part, Source
 
 SAMPLE_ROWS = 1000
+_MOST_THREADS = 6  # each holds about 25 MB, and one thread must feed them all
 _SEARCHED_CHUNKS = 32  # for the first cell of a column that starts empty
 
 
@@ -40,6 +42,7 @@ class FileSource(Source):
         self.options = options or ReadOptions()
         shown = ["standard input" if path == "-" else printable(path) for path in self._given]
         self.name = shown[0] + (f" and {len(shown) - 1:,} more" if len(shown) > 1 else "")
+        self.threads = min(thread_count(), _MOST_THREADS)
         self._book = LabelBook(self.options)
         self._notes: dict[str, None] = {}
         self._cache: dict[tuple[str, Kind], Column] = {}

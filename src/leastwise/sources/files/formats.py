@@ -13,6 +13,7 @@ from leastwise.sources.files.spreadsheet import open_spreadsheet
 from leastwise.sources.files.table import Table
 from leastwise.sources.polars_columns import check_not_forked
 
+_JSON = re.compile(rb'(?:(?://|```).*\n)?\s*+(?:\[\s*+)?\{\s*["}]')
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -31,7 +32,7 @@ def open_table(file: InputFile, options: ReadOptions) -> Table:
     encoding = options.encoding or detect_encoding(file)
     with closing(read_blocks(file, encoding, skip=options.skip or 0)) as blocks:
         first = next(blocks)
-    is_json = options.sep is None and re.match(rb'\s*(\[\s*)?\{\s*["}]', first.data)
+    is_json = options.sep is None and _JSON.match(first.data)
     table = (open_json_lines if is_json else open_delimited)(file, first, encoding, options)
     if options.encoding is None and not encoding.startswith("utf-8"):
         table.notes.insert(0, f"encoding: {encoding}")

@@ -86,7 +86,8 @@ def _load(text: str, where: str, line: int) -> Any:
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
         raise LeastwiseError(
-            f"{where} {line} is not valid JSON ({getattr(error, 'msg', error)}). Write one object a line."
+            f"{where} {line} is not valid JSON ({getattr(error, 'msg', error)}). Write one object a line, "
+            "or pass over lines at the top with --skip."
         ) from error
 
 

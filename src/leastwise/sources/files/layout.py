@@ -126,9 +126,11 @@ def column_names(given: Sequence[str], where: str) -> list[str]:
 
 
 def _line_after(row: Row, every_row: Sequence[Row]) -> int:
-    """A quoted name may hold line breaks."""
-    later = (other.line for other in every_row if other.line > row.line)
-    return next(later, row.line + 1 + sum(cell.count("\n") for cell in row.cells))
+    """A quoted name may hold line breaks, and a row of dashes may underline the names."""
+    later = [other for other in every_row if other.line > row.line]
+    if not later:
+        return row.line + 1 + sum(cell.count("\n") for cell in row.cells)
+    return later[0].line + is_rule(later[0].cells)
 
 
 def _find_header(rows: list[Row], options: ReadOptions, where: str) -> tuple[Row | None, int]:

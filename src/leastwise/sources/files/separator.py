@@ -53,6 +53,8 @@ def guess_separator(data: bytes) -> str:
     best, best_score = ONE_COLUMN, (False, 0.0, 0.0)
     for sep in SEPARATORS.values():
         present = sep.encode() in data or (sep == SPACES and b"\t" in data)
+        if is_spaces(sep) and len(cells) == 1 and best != ONE_COLUMN:
+            break  # a lone header
         if present and (score := _score(first_rows(data, sep), sep)) > best_score:
             best, best_score = sep, score
         if best_score[:2] == (True, 1.0):

@@ -1,6 +1,5 @@
 """Excel and OpenDocument workbooks, as a grid of text that is then read like a CSV."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from leastwise.sources.files.inputs import InputFile
 from leastwise.sources.files.layout import LAYOUT_ROWS, Row, find_layout
 from leastwise.sources.files.margins import FOOTNOTE_ROWS, count_footnotes
 from leastwise.sources.files.options import ReadOptions
-from leastwise.sources.files.spellings import MISSING, is_value
+from leastwise.sources.files.spellings import is_value
 from leastwise.sources.files.table import Chunk, Table
 
 
@@ -21,7 +20,7 @@ def open_spreadsheet(file: InputFile, options: ReadOptions) -> Table:
     with file.open() as (read, _), file.reading():
         book = fastexcel.read_excel(read(-1))
         sheet = _named_sheet(book.sheet_names, options.sheet, file) if options.sheet else _first_table(book)
-        grid = _grid(book, sheet, options.decimal)
+        grid, typed_as_text = _grid(book, sheet, options.decimal)
     where = f"{file.name} sheet {quoted(sheet)} row"
     chunk = Chunk(grid, range(1, len(grid) + 1), where)
     if grid.width:
@@ -41,7 +40,8 @@ def open_spreadsheet(file: InputFile, options: ReadOptions) -> Table:
     if frame.width > 1 and repeated.any():
         head = head.keep(~repeated)
         notes.append("repeated header skipped")
-    return Table(file, head, len(head.lines), None, notes, layout.unnamed, handmade=True)
+    texts = [name for name, place in layout.columns.items() if place in typed_as_text]
+    return Table(file, head, len(head.lines), None, notes, layout.unnamed, typed_as_text=texts, handmade=True)
 
 
 def _cells(grid: pl.DataFrame) -> list[list[str]]:
@@ -75,31 +75,29 @@ def _first_table(book: Any) -> str:
     return str(best)
 
 
-def _grid(book: Any, sheet: str, decimal: str | None) -> pl.DataFrame:
-    """Every cell as text. The library's own text for a number stops at nine decimals, so it is replaced."""
+def _grid(book: Any, sheet: str, decimal: str | None) -> tuple[pl.DataFrame, set[int]]:
+    """Every cell as text, and the columns whose numbers were typed as text, perhaps with decimal commas."""
 
-    @cache
     def cells_as(dtype: str) -> pl.DataFrame:
         return pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
 
     columns = []
     for text, number in zip(cells_as("string"), cells_as("float"), strict=True):
-        rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        column = number.cast(pl.String).zip_with(rounded, text)
-        gaps = decimal == "," and column.str.strip_chars().str.to_lowercase().is_in(list(MISSING)).any()
-        if gaps or column.str.contains("^[^a-z]*[0-9],[0-9]").any():
-            # Text may be read with a decimal comma, so real numbers get a spelling with no mark at all.
-            real = cells_as("boolean")[text.name].is_not_null()  # null where the cell is text
-            rows = (real & column.str.contains(".", literal=True) & number.is_finite()).arg_true()
-            column = column.scatter(
-                rows, pl.Series([_markless(cell) for cell in column.gather(rows)], dtype=pl.String)
-            )
-        columns.append(column)
-    return pl.DataFrame(columns)
+        rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)  # to nine decimals
+        columns.append(number.cast(pl.String).zip_with(rounded, text))
+    typed_as_text = set()
+    if decimal == "," or any(column.str.contains("^[^a-z]*[0-9],[0-9]").any() for column in columns):
+        for place, truth in enumerate(cells_as("boolean")):  # null where the cell is text
+            column = columns[place]
+            if (truth.is_null() & column.str.contains("[0-9][.,][0-9]")).any():
+                typed_as_text.add(place)
+                real = (truth.is_not_null() & column.str.contains(".", literal=True)).arg_true()
+                column.scatter(real, pl.Series(map(_markless, column.gather(real)), dtype=pl.String))
+    return pl.DataFrame(columns), typed_as_text
 
 
 def _markless(number: str) -> str:
-    """1.234 as 1234e-3."""
+    """1.234 as 1234e-3, which means the same whatever the mark of the text around it."""
     digits, _, exponent = number.partition("e")
     whole, _, fraction = digits.partition(".")
     return f"{whole}{fraction}e{int(exponent or 0) - len(fraction)}"

@@ -17,7 +17,7 @@ from leastwise.sources.files.date_cells import (
 )
 from leastwise.sources.files.number_cells import guess_unit, read_numbers
 from leastwise.sources.files.options import ReadOptions
-from leastwise.sources.files.spellings import MISSING, TRUTH
+from leastwise.sources.files.spellings import BLANKS, MISSING, TRUTH
 
 _JUDGED_CELLS = 300
 _MANY_NUMBERS = 10
@@ -34,6 +34,7 @@ class Style:
     unit: str = ""
     plain: bool = False  # whether every cell is a number as a program would write it
     leaning: str = ""  # a mark shown by so few cells that they may be slips
+    grouped: bool = False  # whether points look like those of thousands, as in 2.110 beside 896
 
 
 def guess_style(cells: pl.Series, options: ReadOptions) -> Style:
@@ -51,7 +52,8 @@ def guess_style(cells: pl.Series, options: ReadOptions) -> Style:
         return Style(None)
     if not words:
         return replace(_point_evidence(cells), plain=not gaps)
-    if _is_boolean({word.strip() for word in words}, any(gap.strip() for gap in gaps)):
+    words = [word.strip(BLANKS) for word in words]
+    if _is_boolean(set(words), any(gap.strip() for gap in gaps)):
         digits = plain.drop_nulls()
         if digits.is_in([0.0, 1.0]).all():
             return Style("bool")
@@ -81,7 +83,11 @@ def _point_evidence(cells: pl.Series) -> Style:
         doubtful = int(some.str.contains(_MAY_BE_THOUSANDS).sum())
         if not _may_be_slips(len(some) - doubtful, doubtful) or some.str.contains(_UNDER_ONE).any():
             return Style("number", (".",))
-    return Style("number", _MARKS, leaning="." if doubtful < len(pointed) else "")
+    if doubtful < len(pointed):
+        return Style("number", _MARKS, leaning=".")
+    # A program keeps the last zero of 2.110 only if it also writes 896.000.
+    hundreds = cells.str.contains("^-?[0-9]{3}$").any() and not cells.str.contains("^-?[0-9]{4}").any()
+    return Style("number", _MARKS, grouped=hundreds and pointed.str.ends_with("0").any())
 
 
 def _mark_evidence(cells: pl.Series, numbers: Mapping[str, Numbers], best: tuple[str, ...]) -> Style:

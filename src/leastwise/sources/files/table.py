@@ -44,8 +44,12 @@ class Table:
     notes: list[str] = field(default_factory=list)  # what was assumed
     unnamed: Collection[str] = ()  # columns whose cell in the header was empty
     sep: str | None = None  # None if the format itself tells numbers from text
+    typed_as_text: Collection[str] = ()  # in such a format, columns of text whose decimal mark is open
     native: bool = False  # whether the columns have types of their own
     handmade: bool = False  # whether people edit this format, and so may have added totals
+
+    def has_real_numbers(self, name: str) -> bool:
+        return self.sep is None and name not in self.typed_as_text
 
     def tasks(self, wanted: Sequence[str], floats: Collection[str] = ()) -> Iterator[ChunkTask]:
         self.file.check_unchanged()
