@@ -127,6 +127,18 @@ def test_text_with_points_between_thousands_in_a_sheet(save):
     assert load(path) == {"a": [1420, 980], "b": [0.5, 1.25], "c": [1.234, 2.5]}
 
 
+@pytest.mark.parametrize("stray", ["x", None])
+def test_a_cell_in_the_far_corner_is_refused_unless_it_is_only_formatted(save, stray):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["a", 1, 5])
+        sheet.write("XFD1048576", stray, book.add_format({"bold": True}))
+    if stray:
+        assert "reaches cell XFD1048576" in refusal("t.xlsx")
+    else:
+        assert load("t.xlsx") == {"a": [1, 5]}
+
+
 def test_real_dates_beside_typed_ones(save):
     path = workbook(S=[["d", "y"], [datetime(2024, 1, 2, 6), 1], ["13/02/2024", 5]])
     assert load(path)["d"] == [day(2024, 1, 2, 6), day(2024, 2, 13)]

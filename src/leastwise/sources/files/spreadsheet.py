@@ -10,6 +10,7 @@ from leastwise.sources.files.inputs import InputFile
 from leastwise.sources.files.layout import LAYOUT_ROWS, Row, find_layout
 from leastwise.sources.files.margins import FOOTNOTE_ROWS, count_footnotes
 from leastwise.sources.files.options import ReadOptions
+from leastwise.sources.files.sheet_extent import check_extent
 from leastwise.sources.files.spellings import is_value
 from leastwise.sources.files.table import Chunk, Table
 
@@ -18,7 +19,9 @@ def open_spreadsheet(file: InputFile, options: ReadOptions) -> Table:
     import fastexcel
 
     with file.open() as (read, _), file.reading():
-        book = fastexcel.read_excel(read(-1))
+        contents = read(-1)
+        check_extent(contents, file.name)
+        book = fastexcel.read_excel(contents)
         sheet = _named_sheet(book.sheet_names, options.sheet, file) if options.sheet else _first_table(book)
         grid, typed_as_text = _grid(book, sheet, options.decimal)
     where = f"{file.name} sheet {quoted(sheet)} row"
