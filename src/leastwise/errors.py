@@ -65,6 +65,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise LeastwiseError(
-            f'This needs {module}, which comes with the extra leastwise[{extra}]. In a clone of Leastwise, '
+            f"This needs {module}, which comes with the extra leastwise[{extra}]. In a clone of Leastwise, "
             f'run: pip install ".[{extra}]"'
         ) from error

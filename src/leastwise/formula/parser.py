@@ -20,7 +20,18 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _COMPARISONS = ("<", ">", "<=", ">=", "==", "!=")
-_BINDING = {"|": 1, "&": 2, **dict.fromkeys(_COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, "%in%": 7, ":": 8, "^": 10}
+_BINDING = {
+    "|": 1,
+    "&": 2,
+    **dict.fromkeys(_COMPARISONS, 4),
+    "+": 5,
+    "-": 5,
+    "*": 6,
+    "/": 6,
+    "%in%": 7,
+    ":": 8,
+    "^": 10,
+}
 _PREFIX_BINDING = {"!": 3, "-": 9, "+": 9}
 _BACKTICKS = "Put a name with spaces or signs in backticks, as in `Lot Area`"
 
@@ -78,7 +89,10 @@ class _Parser:
 
     def fail(self, problem: str) -> NoReturn:
         at = self.next.at
-        before, after = (printable(" ".join(part.split("\n"))) for part in (self.text[max(at - 50, 0) : at], self.text[at : at + 25]))
+        before, after = (
+            printable(" ".join(part.split("\n")))
+            for part in (self.text[max(at - 50, 0) : at], self.text[at : at + 25])
+        )
         raise LeastwiseError(
             f"Cannot read the formula at character {at + 1}: {problem}.\n  {before}{after}\n  {' ' * len(before)}^"
         )

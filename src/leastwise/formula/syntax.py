@@ -99,7 +99,12 @@ def columns_in(node: Node) -> list[str]:
 
 def unwrapped(node: Node) -> Node:
     """The expression inside any parentheses and I()."""
-    while isinstance(node, Call) and node.function in ("(", "I") and len(node.arguments) == 1 and not node.keywords:
+    while (
+        isinstance(node, Call)
+        and node.function in ("(", "I")
+        and len(node.arguments) == 1
+        and not node.keywords
+    ):
         node = node.arguments[0]
     return node
 

@@ -7,7 +7,18 @@ from typing import TypeAlias
 from leastwise import limits
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.formula.parser import parse_formula
-from leastwise.formula.syntax import Call, Chain, Constant, Dot, Name, Node, Prefix, columns_in, renamed, spell
+from leastwise.formula.syntax import (
+    Call,
+    Chain,
+    Constant,
+    Dot,
+    Name,
+    Node,
+    Prefix,
+    columns_in,
+    renamed,
+    spell,
+)
 
 _Terms: TypeAlias = list[frozenset[int]]  # each a set of variables, by order of first appearance
 _MOST_PRODUCTS = 50 * limits.TERMS
@@ -36,7 +47,9 @@ def read_formula(text: str, find: Callable[[str], str], others: Callable[[], Ite
     for term in expanded:
         members = tuple(variables[index] for index in sorted(term))
         if 0 in term:
-            raise LeastwiseError(f"{quoted(spell(response))} is on both sides of the formula. Remove it from the right.")
+            raise LeastwiseError(
+                f"{quoted(spell(response))} is on both sides of the formula. Remove it from the right."
+            )
         if not any(isinstance(member, Call) and member.function == "offset" for member in members):
             terms.append(members)
         elif len(members) == 1:
@@ -46,7 +59,9 @@ def read_formula(text: str, find: Callable[[str], str], others: Callable[[], Ite
     return Formula(response, tuple(terms), algebra.intercept, tuple(offsets), tuple(algebra.raised))
 
 
-def contrasted(terms: Sequence[Sequence[int]], is_factor: Callable[[int], bool], intercept: bool) -> list[list[bool]]:
+def contrasted(
+    terms: Sequence[Sequence[int]], is_factor: Callable[[int], bool], intercept: bool
+) -> list[list[bool]]:
     """For each variable of each term, whether it is a factor that loses its first level.
 
     It does when the term without it is already in the model, as part of an earlier term or as the intercept.
@@ -107,7 +122,9 @@ class _Algebra:
                     left = self.combine(operator, left, self.expand(operand, adding))
                 return left
             case Chain(_, (("|", _), *_)):
-                raise LeastwiseError("| does not separate parts of a formula. Add fixed effects as + factor(name).")
+                raise LeastwiseError(
+                    "| does not separate parts of a formula. Add fixed effects as + factor(name)."
+                )
         return [frozenset([self.variables.setdefault(node, len(self.variables))])]
 
     def combine(self, operator: str, left: _Terms, right: _Terms) -> _Terms:

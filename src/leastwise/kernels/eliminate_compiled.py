@@ -10,7 +10,9 @@ from leastwise.kernels.jit import helper, intrinsic, kernel
 
 @intrinsic
 def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    return types.float64(*[types.float64] * 3), lambda context, builder, signature, values: builder.fma(*values)
+    return types.float64(*[types.float64] * 3), lambda context, builder, signature, values: builder.fma(
+        *values
+    )
 
 
 @helper

@@ -11,6 +11,7 @@ from leastwise.kernels.twofold import Real, Twofold, rounded, sliced_product, tw
 UNIT = 2.0**-53
 BLAS_COLUMNS = 2500  # past this, a Gram matrix for each of our threads costs too much memory
 _CHUNK_ROWS = 2048
+_SPARSE_COST = 12  # past one entry in this many, the dense kernel is faster
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,18 +31,24 @@ def width(panel: Real) -> int:
     return int(panel.shape[1]) if len(panel.shape) == 2 else 1
 
 
+def is_sparse_panel(panel: Real) -> bool:
+    return not isinstance(panel, np.ndarray | Twofold)
+
+
 def gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, tier: Tier) -> Real:
     """ZᵀWZ for Z = [1, panels - shift]. The panels are read in place."""
+    if is_sparse_panel(panels[0]):
+        return _sparse_gram(panels, shift, weights, tier)
     if tier.compiled and (tier.precise or len(shift) <= BLAS_COLUMNS):
         from leastwise.kernels.gram_compiled import compiled_gram
 
         return compiled_gram(panels, shift, weights, tier.precise)
     total = None
-    for rows in chunks(len(panels[0]), _CHUNK_ROWS):
+    for rows in chunks(panels[0].shape[0], _CHUNK_ROWS):
         Z = shifted(panels, shift, rows, tier.precise)
         if weights is not None:
-            Z *= Twofold(weights[rows]).sqrt() if tier.precise else np.sqrt(weights[rows])
-        part = sliced_product(Z) if tier.precise else Z @ Z.T
+            Z = Z * (Twofold(weights[rows]).sqrt() if tier.precise else np.sqrt(weights[rows]))
+        part = sliced_product(twofold(Z)) if tier.precise else Z @ Z.T
         if total is None:
             total = part
         elif len(shift) > BLAS_COLUMNS:
@@ -51,22 +58,50 @@ def gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, tier: Ti
     return total if tier.precise else rounded(total)
 
 
+def _sparse_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, tier: Tier) -> Real:
+    """The first panel is sparse, and is not shifted."""
+    X, others = panels[0], panels[1:]
+    (rows, columns), size = X.shape, len(shift) + 1
+    if tier.precise or X.nnz * _SPARSE_COST > rows * columns:
+        total: Real = 0.0
+        for part in chunks(rows, max(2**21 // size, 512)):
+            dense = [X[part].toarray(), *(panel[part] for panel in others)]
+            total = total + gram(dense, shift, None if weights is None else weights[part], tier)
+        return total
+    X = X.astype(np.float64, copy=False)
+    weighted = X.T if weights is None else X.T.multiply(weights).tocsc()
+    inner, outer = slice(1, columns + 1), np.r_[0, columns + 1 : size]
+    total = np.empty((size, size))
+    total[inner, inner] = (weighted @ X).toarray()
+    total[inner, outer] = weighted @ shifted(others, shift[columns:], slice(0, rows)).T
+    total[outer, inner] = total[inner, outer].T
+    total[np.ix_(outer, outer)] = gram(others, shift[columns:], weights, tier)
+    return total
+
+
 def chunks(rows: int, size: int) -> Iterator[slice]:
     """At least one run of rows."""
     return (slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size))
 
 
 def shifted(panels: Sequence[Real], shift: Floats, rows: slice, exact: bool = False) -> Real:
-    """The transpose of [1, panels - shift] for a run of rows."""
+    """The transpose of [1, panels - shift] for a run of rows. If `exact`, in double-double where that is needed."""
     high = np.empty((len(shift) + 1, rows.stop - rows.start))
     high[0] = 1.0
-    Z = Twofold(high) if exact else high
-    at = 1
+    low, at = None, 1
     for panel in panels:
-        stop = at + width(panel)
-        Z[at:stop] = (panel if exact else rounded(panel))[rows].T
+        stop, part = at + width(panel), panel[rows]
+        high[at:stop] = (part.toarray() if is_sparse_panel(part) else rounded(part)).T
+        if isinstance(part, Twofold):
+            low = np.zeros(high.shape) if low is None else low
+            low[at:stop] = part.low.T
         at = stop
-    if exact:
-        return Z - np.concatenate([[0.0], shift])[:, None]
-    high[1:] -= shift[:, None]
-    return high
+    if not exact:
+        high[1:] -= shift[:, None]
+        return high if low is None else high + low
+    moved = np.flatnonzero(shift)
+    if low is None and not len(moved):
+        return high
+    Z = Twofold(high, low)
+    Z[moved + 1] = Z[moved + 1] - shift[moved, None]
+    return Z

@@ -18,7 +18,11 @@ from leastwise.arrays import Floats, Ints
 from leastwise.kernels.jit import helper, intrinsic, kernel
 from leastwise.kernels.twofold import Real, Twofold, rounded
 
-LANES = 8 if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES) else 4
+LANES = (
+    8
+    if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+    else 4
+)
 PANEL = 32  # blocks whose columns stay in the second-level cache together
 _ZERO = np.zeros(1)
 _ONE = np.ones(1)
@@ -29,7 +33,9 @@ def compiled_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None,
     blocks = (size + 3) // 4
     length = 256 if size <= 20 or precise else 512
     highs = [_readable(rounded(panel)) for panel in panels]
-    table = _addresses([np.broadcast_to(_ONE, 1) if weights is None else (weights := _readable(weights)), *highs])
+    table = _addresses(
+        [np.broadcast_to(_ONE, 1) if weights is None else (weights := _readable(weights)), *highs]
+    )
     tile = _aligned(2 if precise else 1, 4 * blocks, length + 8)  # the 8 keep lines off one cache set
     totals = _aligned(blocks * (blocks + 1) // 2, 2, 16)
     rows, weighted = len(highs[0]), weights is not None
@@ -50,7 +56,9 @@ def compiled_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None,
 
 
 def _readable(panel: Floats) -> Floats:
-    return panel if panel.dtype in (np.float64, np.float32) and panel.flags.aligned else panel.astype(np.float64)
+    return (
+        panel if panel.dtype in (np.float64, np.float32) and panel.flags.aligned else panel.astype(np.float64)
+    )
 
 
 def _addresses(panels: Sequence[Floats]) -> Ints:
@@ -95,10 +103,14 @@ class _Vectors:
     def repeat(self, address: Any, offset: int) -> Any:
         """The double at an address, in every lane."""
         value = self.builder.load(self.pointer(address, offset, ir.DoubleType()), typ=ir.DoubleType())
-        return self.shuffle(self.builder.insert_element(self.zero, value, ir.IntType(32)(0)), self.zero, [0] * LANES)
+        return self.shuffle(
+            self.builder.insert_element(self.zero, value, ir.IntType(32)(0)), self.zero, [0] * LANES
+        )
 
     def shuffle(self, a: Any, b: Any, lanes: Sequence[int]) -> Any:
-        return self.builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(ir.IntType(32), LANES), list(lanes)))
+        return self.builder.shuffle_vector(
+            a, b, ir.Constant(ir.VectorType(ir.IntType(32), LANES), list(lanes))
+        )
 
     def deal(self, vectors: Sequence[Any]) -> tuple[list[Any], list[Any]]:
         """The even lanes and the odd lanes of neighbouring vectors."""
@@ -151,7 +163,10 @@ def _block_products(precise: bool, with_low: bool) -> Any:
                         v.prefetch(builder.add(ahead, builder.mul(index, ahead_step)))
                 along = v.times(loop.index, 8 * LANES)
                 for (i, j), high_sum, low_sum in zip(cells, high, low, strict=True):
-                    x_at, y_at = (builder.add(side, builder.add(along, v.times(line, k))) for side, k in ((left, i), (right, j)))
+                    x_at, y_at = (
+                        builder.add(side, builder.add(along, v.times(line, k)))
+                        for side, k in ((left, i), (right, j))
+                    )
                     x, y, old = v.load(x_at), v.load(y_at), builder.load(high_sum)
                     new = v.fma(x, y, old, "fma" if precise else "fmuladd")
                     builder.store(new, high_sum)
@@ -160,7 +175,9 @@ def _block_products(precise: bool, with_low: bool) -> Any:
                         if with_low:
                             error = v.fma(x, v.load(y_at, more[2]), v.fma(v.load(x_at, more[2]), y, error))
                         builder.store(builder.fadd(builder.load(low_sum), error), low_sum)
-            highs += [builder.fsub(builder.load(cell), start) for cell, start in zip(high, starts, strict=True)]
+            highs += [
+                builder.fsub(builder.load(cell), start) for cell, start in zip(high, starts, strict=True)
+            ]
             lows += [builder.load(cell) for cell in low]
         for k, (part, part_low) in enumerate(zip(v.sums(highs), v.sums(lows), strict=True)):
             at = 8 * LANES * k
@@ -172,12 +189,16 @@ def _block_products(precise: bool, with_low: bool) -> Any:
             v.store(error, total, at + 128)
         return context.get_dummy_value()
 
-    def fast(typing: Any, left: Any, right: Any, line: Any, steps: Any, total: Any, ahead: Any, step: Any) -> Any:
+    def fast(
+        typing: Any, left: Any, right: Any, line: Any, steps: Any, total: Any, ahead: Any, step: Any
+    ) -> Any:
         return types.void(*[types.int64] * 7), emit
 
     def exact(typing: Any, block: Any, bounds: Any) -> Any:
         def unpack(context: Any, builder: Any, signature: Any, tuples: Any) -> Any:
-            return emit(context, builder, signature, [x for t in tuples for x in cgutils.unpack_tuple(builder, t)])
+            return emit(
+                context, builder, signature, [x for t in tuples for x in cgutils.unpack_tuple(builder, t)]
+            )
 
         return types.void(types.UniTuple(types.int64, 7), types.UniTuple(types.int64, 3)), unpack
 
@@ -228,7 +249,9 @@ _doubles, _singles = _pointer_to(types.float64), _pointer_to(types.float32)
 
 @intrinsic
 def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    return types.float64(*[types.float64] * 3), lambda context, builder, signature, values: builder.fma(*values)
+    return types.float64(*[types.float64] * 3), lambda context, builder, signature, values: builder.fma(
+        *values
+    )
 
 
 @helper
@@ -310,7 +333,9 @@ def _fast_gram(table: Ints, shift: Floats, rows: int, weighted: bool, tile: Floa
 
 
 @helper
-def _make_twofold(high_at: int, low_at: int, by: float, root_at: int, root_low_at: int, count: int, weighted: bool) -> None:
+def _make_twofold(
+    high_at: int, low_at: int, by: float, root_at: int, root_low_at: int, count: int, weighted: bool
+) -> None:
     """Subtract the shift from one line of the tile and multiply it by the root of the weights, exactly."""
     high, low, root, root_low = _doubles(high_at), _doubles(low_at), _doubles(root_at), _doubles(root_low_at)
     for r in range(count):
@@ -354,7 +379,14 @@ def _power_of_two_below(typing: Any, value: Any) -> Any:
 
 @kernel
 def _precise_gram(
-    table: Ints, low_table: Ints, shift: Floats, rows: int, weighted: bool, tile: Floats, totals: Floats, notes: Floats
+    table: Ints,
+    low_table: Ints,
+    shift: Floats,
+    rows: int,
+    weighted: bool,
+    tile: Floats,
+    totals: Floats,
+    notes: Floats,
 ) -> None:
     base, line, length = np.int64(tile.ctypes.data), 8 * tile.shape[2], tile.shape[2] - 8
     blocks, sums, gap = tile.shape[1] // 4, np.int64(totals.ctypes.data), tile.shape[1] * line

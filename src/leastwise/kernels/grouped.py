@@ -4,7 +4,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.kernels.gram import Tier
-from leastwise.kernels.twofold import Real, Twofold, cut, power_of_two_above, rounded
+from leastwise.kernels.twofold import Real, Twofold, cut, power_of_two_above, rounded, twofold
 
 _NONE = np.zeros((0, 0))
 
@@ -25,7 +25,12 @@ def grouped_sums(codes: Ints, size: int, scale: Real | None, lines: Real | None,
         add_grouped(np.require(codes, np.intp, "CW"), *factor, *_planes(lines), totals)
         sums = Twofold(totals[:, 0]) + totals[:, 1]
     else:
-        sums = _sliced_sums(codes, size, lines if scale is None else lines * scale, 2 if tier.precise else 1)
+        sums = _sliced_sums(
+            codes,
+            size,
+            lines if scale is None else (twofold(lines) if tier.precise else lines) * scale,
+            2 if tier.precise else 1,
+        )
     return sums if tier.precise else sums.high
 
 

@@ -10,11 +10,15 @@ from leastwise.kernels.jit import intrinsic, kernel
 
 @intrinsic
 def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    return types.float64(*[types.float64] * 3), lambda context, builder, signature, values: builder.fma(*values)
+    return types.float64(*[types.float64] * 3), lambda context, builder, signature, values: builder.fma(
+        *values
+    )
 
 
 @kernel
-def add_grouped(codes: Ints, scale: Floats, scale_low: Floats, lines: Floats, lines_low: Floats, totals: Floats) -> None:
+def add_grouped(
+    codes: Ints, scale: Floats, scale_low: Floats, lines: Floats, lines_low: Floats, totals: Floats
+) -> None:
     """An empty array stands for a scale of ones, or a low part of zeros."""
     for row in range(len(codes)):
         code = codes[row]

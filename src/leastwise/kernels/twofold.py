@@ -107,7 +107,9 @@ class Twofold:
     def sqrt(self) -> "Twofold":
         root = np.sqrt(self.high)
         square, error = two_product(root, root)
-        return _normalised(root, ((self.high - square) - error + self.low) / np.where(root > 0, 2 * root, 1.0))
+        return _normalised(
+            root, ((self.high - square) - error + self.low) / np.where(root > 0, 2 * root, 1.0)
+        )
 
 
 def twofold(value: Real) -> Twofold:
@@ -198,3 +200,11 @@ def sliced_product(left: Twofold, right: Twofold | None = None) -> Twofold:
 def _cut_rows(matrix: Twofold) -> tuple[list[Floats], list[Floats]]:
     top = power_of_two_above(np.abs(matrix.high).max(axis=1, keepdims=True, initial=0.0))
     return cut(matrix, top, _SLICE_BITS, 3)
+
+
+def norms(matrix: Floats) -> Floats:
+    """Of each row, also where the squares would overflow or underflow."""
+    squares = np.einsum("ij,ij->i", matrix, matrix)
+    if not len(squares) or 1e-290 < squares.min() <= squares.max() < 1e290:
+        return np.sqrt(squares)  # type: ignore[no-any-return]
+    return np.hypot.reduce(matrix, axis=1, initial=0.0)  # type: ignore[no-any-return]

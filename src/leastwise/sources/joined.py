@@ -16,7 +16,12 @@ T = TypeVar("T")
 
 class JoinedSource(Source):
     def __init__(self, inner: Source, arrays: Mapping[str, Any]) -> None:
-        self.inner, self.name, self.in_memory, self.threads = inner, inner.name, inner.in_memory, inner.threads
+        self.inner, self.name, self.in_memory, self.threads = (
+            inner,
+            inner.name,
+            inner.in_memory,
+            inner.threads,
+        )
         self.extra: dict[str, Stored] = {name: store(name, values) for name, values in arrays.items()}
         if inner.in_memory:
             self._check_length(inner.rows)
@@ -37,8 +42,15 @@ class JoinedSource(Source):
     def sample(self, request: Request) -> Batch:
         return self._attach(request, self.inner.sample(self._own(request)))
 
+    def whole(self, request: Request) -> Batch:
+        return self._attach(request, self.inner.whole(self._own(request)))
+
     def assumptions(self) -> Sequence[str]:
         return self.inner.assumptions()
+
+    @property
+    def na(self) -> Sequence[str]:
+        return self.inner.na
 
     def identifiers(self) -> Mapping[str, str]:
         return self.inner.identifiers()

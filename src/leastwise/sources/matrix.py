@@ -13,7 +13,7 @@ from leastwise.sources.numpy_columns import library_of
 from leastwise.sources.source import SAMPLE_ROWS, Part, Source
 
 _LEAST_CELLS = 2**20  # smaller batches do not repay a thread
-_MOST_CELLS = 2**23
+_MOST_CELLS = 2**22
 _CONVERTED_CELLS = 2**20  # a batch that must be converted to floats is a copy, so it stays small
 
 
@@ -30,7 +30,8 @@ class MatrixSource(Source):
             if values.shape[0] != self.rows:
                 raise LeastwiseError(
                     f"X has {self.rows:,} rows, but {name} has {values.shape[0]:,}. Give one row of X for each "
-                    f"value of {name}" + ("; X may need transposing." if values.shape[0] == self.X.shape[1] else ".")
+                    f"value of {name}"
+                    + ("; X may need transposing." if values.shape[0] == self.X.shape[1] else ".")
                 )
         self.sparse = not isinstance(self.X, np.ndarray)
         if self.X.shape[1] > BLAS_COLUMNS:
@@ -49,7 +50,9 @@ class MatrixSource(Source):
         columns = self.X.shape[1] + 1
         cells = self.X.nnz + self.rows if self.sparse else self.rows * columns
         most = _MOST_CELLS if self.X.dtype in (np.float64, np.float32) else _CONVERTED_CELLS
-        count = max(min(cells // _LEAST_CELLS, self.rows // (12 * columns), 16), cells // max(most, 12 * columns**2))
+        count = max(
+            min(cells // _LEAST_CELLS, self.rows // (12 * columns), 16), cells // max(most, 12 * columns**2)
+        )
         if cells > _LEAST_CELLS // 2 and self.threads != 1:
             count = max(count + count % 2, 2)
         return (partial(self._batch, rows) for rows in chunks(self.rows, -(-self.rows // max(count, 1)) or 1))
@@ -59,6 +62,9 @@ class MatrixSource(Source):
         batch = self._batch(slice(0, self.rows, stride))
         batch.stride = stride
         return batch
+
+    def whole(self, request: Request) -> Batch:
+        return Batch(self.arrays, self.rows)
 
     def _batch(self, rows: slice) -> Batch:
         columns = {name: values[rows] for name, values in self.arrays.items()}
@@ -74,7 +80,11 @@ def as_numbers(name: str, values: Any, dimensions: int = 2) -> Any:
     array = values
     if type(values) is not np.ndarray:
         if is_sparse(values):
-            return values.tocsr() if name == "X" and values.ndim == 2 else as_numbers(name, values.toarray(), dimensions)
+            return (
+                values.tocsr()
+                if name == "X" and values.ndim == 2
+                else as_numbers(name, values.toarray(), dimensions)
+            )
         try:
             if isinstance(values, np.ma.MaskedArray):
                 values = values.astype(np.float64).filled(np.nan)
@@ -82,15 +92,21 @@ def as_numbers(name: str, values: Any, dimensions: int = 2) -> Any:
                 values = values.to_numpy(object, na_value=None)
             array = np.asarray(values)
         except (ValueError, TypeError) as error:
-            raise LeastwiseError(f"{name} is not a table of numbers with rows of one length ({error}).") from None
+            raise LeastwiseError(
+                f"{name} is not a table of numbers with rows of one length ({error})."
+            ) from None
     if array.dtype.kind == "O":
         try:
             array = array.astype(np.float64)
         except (ValueError, TypeError, OverflowError) as error:
-            raise LeastwiseError(f"{name} is not all numbers ({error}). For text, pass a frame or a formula.") from None
+            raise LeastwiseError(
+                f"{name} is not all numbers ({error}). For text, pass a frame or a formula."
+            ) from None
     if array.dtype.kind not in "fiub":
         example = f", such as {quoted(array.flat[0])}" if array.size else ""
-        raise LeastwiseError(f"{name} holds {array.dtype}{example}, not real numbers. For text or dates, pass a frame or a formula.")
+        raise LeastwiseError(
+            f"{name} holds {array.dtype}{example}, not real numbers. For text or dates, pass a frame or a formula."
+        )
     if array.ndim == 1 and dimensions == 2:
         return array[:, None]
     if array.ndim == 2 and dimensions == 1 and array.shape[1] == 1:
@@ -98,3 +114,7 @@ def as_numbers(name: str, values: Any, dimensions: int = 2) -> Any:
     if array.ndim != dimensions:
         raise LeastwiseError(f"{name} has shape {array.shape}. Give one row for each example.")
     return array
+
+
+def feature_name(index: int) -> str:
+    return f"x{index + 1}"

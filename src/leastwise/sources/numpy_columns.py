@@ -16,7 +16,14 @@ from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.sources.batch import Column, Kind, Labels, Numbers, from_integers, labels_of
 
-_KINDS: dict[str, Kind] = {"b": "bool", "M": "date", "m": "number", "f": "number", "i": "number", "u": "number"}
+_KINDS: dict[str, Kind] = {
+    "b": "bool",
+    "M": "date",
+    "m": "number",
+    "f": "number",
+    "i": "number",
+    "u": "number",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +98,11 @@ def _from_pandas(name: str, series: Any) -> Stored:
     if isinstance(dtype, pandas.CategoricalDtype):
         return _text(len(series), lambda: _categories(name, series.array))
     if dtype.kind in "Mm":
-        times = pandas.to_datetime(series.array, utc=True).tz_localize(None) if dtype.kind == "M" else pandas.to_timedelta(series.array)
+        times = (
+            pandas.to_datetime(series.array, utc=True).tz_localize(None)
+            if dtype.kind == "M"
+            else pandas.to_timedelta(series.array)
+        )
         return store(name, np.asarray(times))
     if dtype.kind in "iu":
         integers, missing = series.to_numpy(f"{dtype.kind}8", na_value=0), np.asarray(series.isna())
@@ -120,7 +131,9 @@ def _categories(name: str, array: Any) -> Labels:
 
 def _from_objects(name: str, cells: list[Any]) -> Stored:
     absent = getattr(sys.modules.get("pandas"), "NA", None)
-    cells = [None if cell is absent or (isinstance(cell, float) and math.isnan(cell)) else cell for cell in cells]
+    cells = [
+        None if cell is absent or (isinstance(cell, float) and math.isnan(cell)) else cell for cell in cells
+    ]
     held = set(map(type, cells)) - {type(None)}
 
     def all_are(*kinds: type) -> bool:
@@ -138,12 +151,23 @@ def _from_objects(name: str, cells: list[Any]) -> Stored:
             raise LeastwiseError(f"Column {quoted(name)} holds a number past 1e308. Rescale it.") from None
         return Stored(kind, len(cells), column.take)
     if all_are(datetime.date, np.datetime64):
-        utc = [c.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(c, "tzinfo", None) else c for c in cells]
+        utc = [
+            c.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(c, "tzinfo", None) else c
+            for c in cells
+        ]
         return store(name, np.array([None if cell != cell else cell for cell in utc], "M8[us]"))
     if not all_are(str):
-        examples = {type(cell): (row, cell) for row, cell in reversed(list(enumerate(cells))) if cell is not None}
-        shown = " and ".join(f"{kind.__name__} {quoted(cell)} (row {row + 1})" for kind, (row, cell) in examples.items())
-        raise LeastwiseError(f"Column {quoted(name)} holds {shown}. Make it all numbers, all dates or all text.")
+        examples = {
+            type(cell): (row, cell) for row, cell in reversed(list(enumerate(cells))) if cell is not None
+        }
+        shown = " and ".join(
+            f"{kind.__name__} {quoted(cell)} (row {row + 1})" for kind, (row, cell) in examples.items()
+        )
+        raise LeastwiseError(
+            f"Column {quoted(name)} holds {shown}. Make it all numbers, all dates or all text."
+        )
     index: dict[str | None, int] = {None: -1}
     codes = np.array([index.setdefault(cell, len(index) - 1) for cell in cells], np.intp)
-    return Stored("text", len(cells), Labels(codes, [str(level) for level in index if level is not None]).take)
+    return Stored(
+        "text", len(cells), Labels(codes, [str(level) for level in index if level is not None]).take
+    )

@@ -9,7 +9,7 @@ import polars as pl
 from leastwise.errors import LeastwiseError
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.numpy_columns import Stored
-from leastwise.sources.polars_columns import column_of, kind_of, check_not_forked
+from leastwise.sources.polars_columns import check_not_forked, column_of, kind_of
 from leastwise.sources.source import Part, Source
 
 _LAZY_ROWS = 2**17

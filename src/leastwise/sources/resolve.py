@@ -37,7 +37,12 @@ def table_source(data: Any) -> Source | None:
         return TableSource(list(data.columns), data.__getitem__)
     if library == "pyarrow" and hasattr(data, "column_names"):
         return TableSource(data.column_names, data.column)
-    if kind != "Series" and kind != "ChunkedArray" and hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+    if (
+        kind != "Series"
+        and kind != "ChunkedArray"
+        and hasattr(data, "__arrow_c_stream__")
+        and hasattr(data, "schema")
+    ):
         import polars as pl
 
         return table_source(pl.DataFrame(data))

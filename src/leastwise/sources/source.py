@@ -44,13 +44,31 @@ class Source(ABC):
         """A few hundred rows or more, cheaply, to choose a shift from."""
         return next(iter(self.parts(request)))()
 
+    def whole(self, request: Request) -> Batch:
+        """The one batch of a small table in memory."""
+        (part,) = self.parts(request)
+        return part()
+
     def assumptions(self) -> Sequence[str]:
         """What was guessed in order to read the table, in a line for the summary."""
         return ()
 
+    @property
+    def na(self) -> Sequence[str]:
+        """The extra spellings of a missing value that the caller gave."""
+        return ()
+
+    def with_na(self, na: Sequence[str]) -> "Source":
+        """A source that also reads these as missing, if it reads text at all."""
+        return self
+
     def identifiers(self) -> Mapping[str, str]:
         """The columns that only name rows, which `.` leaves out, each with the reason ("row numbers")."""
         return {}
+
+    def require_rereading(self, reason: str) -> None:
+        """Called before a pass that only makes sense over all the rows. A source that is one batch of many refuses."""
+        return None
 
     def find(self, name: str) -> str:
         """The column that `name` means: itself, or the only one that differs in case or Unicode form."""
@@ -61,7 +79,9 @@ class Source(ABC):
         wanted = normalize("NFKC", name).casefold()
         alike = [column for column in self.kinds if normalize("NFKC", column).casefold() == wanted]
         if len(alike) != 1:
-            raise LeastwiseError(f"There is no column {quoted(name)} in {self.name}. {suggestion(name, self.kinds)}")
+            raise LeastwiseError(
+                f"There is no column {quoted(name)} in {self.name}. {suggestion(name, self.kinds)}"
+            )
         return alike[0]
 
     def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
@@ -73,7 +93,10 @@ class Source(ABC):
             return
         tasks = _numbered(chain(iter(first), parts), step)
         del first
-        with progress(f"Reading {self.name}") as report, nullcontext() if self.threads == 1 else single_blas_thread():
+        with (
+            progress(f"Reading {self.name}") as report,
+            nullcontext() if self.threads == 1 else single_blas_thread(),
+        ):
             for result, done in run_in_order(tasks, self.threads):
                 report(done)
                 yield result
@@ -96,7 +119,9 @@ def merge_in_tree(items: Iterable[T], merge: Callable[[T, T], T]) -> T:
     return stack[0]
 
 
-def _numbered(parts: Iterable[Part], step: Callable[[Batch], T]) -> Iterator[Callable[[], tuple[T, float | None]]]:
+def _numbered(
+    parts: Iterable[Part], step: Callable[[Batch], T]
+) -> Iterator[Callable[[], tuple[T, float | None]]]:
     """Tasks that read in parallel; each learns its first row's number from the one before it."""
 
     def task(part: Part, start: Future[int], stop: Future[int]) -> tuple[T, float | None]:

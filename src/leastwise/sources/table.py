@@ -80,7 +80,9 @@ class TableSource(Source):
             column = self.columns.column(name)
             if column.kind == "text" and column.rows > 2:
                 labels = column.read(slice(None))
-                if isinstance(labels, Labels) and len(labels.levels) >= column.rows == len(np.unique(labels.codes)):
+                if isinstance(labels, Labels) and len(labels.levels) >= column.rows == len(
+                    np.unique(labels.codes)
+                ):
                     reasons[name] = "text unique to each row"
             elif name in ("", "Unnamed: 0") and column.rows > 2:
                 numbers = column.read(slice(None))
@@ -101,7 +103,9 @@ class TableSource(Source):
             list(run_in_order(partial(c.read, slice(0, 0)) for c in columns.values() if c.kind == "text"))
 
     def _batch(self, request: Request, rows: slice) -> Batch:
-        columns = {name: read_as(name, self.columns.column(name), kind, rows) for name, kind in request.items()}
+        columns = {
+            name: read_as(name, self.columns.column(name), kind, rows) for name, kind in request.items()
+        }
         return Batch(columns, len(range(self.rows)[rows]), done=rows.stop / max(self.rows, 1))
 
 
@@ -112,7 +116,9 @@ def read_as(name: str, stored: Stored, kind: Kind, rows: slice) -> Column:
     if kind == "text":
         return labels_of(column) if stored.kind != "bool" else bool_labels(column.values)
     if (kind == "date") != (stored.kind == "date") and not np.isnan(column.values).all():
-        raise LeastwiseError(f"Column {quoted(name)} holds a {stored.kind}, where a {kind} is needed. Convert it.")
+        raise LeastwiseError(
+            f"Column {quoted(name)} holds a {stored.kind}, where a {kind} is needed. Convert it."
+        )
     return column
 
 

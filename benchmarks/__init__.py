@@ -1,0 +1,1 @@
+"""Leastwise beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,72 @@
+"""`leastwise fit`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from leastwise.api import fit as api
+from leastwise.api.model import Model
+from leastwise.cli.inputs import (
+    ReadFlags,
+    RowFlags,
+    Words,
+    files_and_formulas,
+    one_formula,
+    refuse_overwriting,
+)
+from leastwise.cli.output import OutputFlags, print_model
+from leastwise.cli.penalty_flags import PenaltyFlags
+from leastwise.cli.solver_flags import SolverFlags
+from leastwise.errors import LeastwiseError
+from leastwise.sources.files.file_source import FileSource
+
+
+def fit(
+    *words: Annotated[Words, Parameter(name="FILE... FORMULA")],
+    target: str | None = None,
+    by: list[str] | None = None,
+    save: str | None = None,
+    report: str | None = None,
+    plot: str | None = None,
+    rows: RowFlags | None = None,
+    solver: SolverFlags | None = None,
+    penalty: PenaltyFlags | None = None,
+    output: OutputFlags | None = None,
+    reading: ReadFlags = None,
+) -> None:
+    """Fit a model and print its summary.
+
+    Args:
+        words: Files or globs (- is standard input), and a formula such as "log(price) ~ size + city".
+        target: Fit this column on all the others, in place of a formula.
+        by: Fit one model for each value of this column.
+        save: Write the model to this JSON file.
+        report: Write an HTML report to this file.
+        plot: Write a picture of the fit, or of the descent, to this .png, .svg or .pdf file.
+    """
+    files, formulas = files_and_formulas(words, target)
+    source, output = FileSource(files, reading), output or OutputFlags()
+    refuse_overwriting(source.paths, save, report, plot)
+    options = (rows or RowFlags()).keywords(source)
+    if by:
+        from leastwise.cli.groups import fit_by
+
+        if report or plot or solver or penalty:
+            raise LeastwiseError(
+                "--by fits plain least squares, with no report or plot. Leave out those flags."
+            )
+        fit_by(one_formula(formulas), source, by, options, output, save)
+        return
+    options |= {"solver": (solver or SolverFlags()).chosen(), "penalty": (penalty or PenaltyFlags()).chosen()}
+    model = api.fit(one_formula(formulas), source, **options)
+    if not isinstance(model, Model):
+        raise LeastwiseError("The shell fits one target at a time. Run it once for each.")
+    if save:
+        model.save(save)
+    if report:
+        model.report(report, source)
+    if plot:
+        from leastwise.api.seeing import save_plot
+
+        save_plot(model, plot, source)
+    print_model(model, output)

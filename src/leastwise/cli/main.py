@@ -1,0 +1,61 @@
+"""The `leastwise` command: its subcommands, and how errors end it."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from cyclopts import App, CycloptsError, Parameter
+
+from leastwise import __version__
+from leastwise.errors import LeastwiseError, printable
+
+_COMMANDS = ("fit", "predict", "show", "diagnose", "score", "compare", "select", "rates", "update", "example")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Each command is the function of its name, in the module of its name."""
+    app = App(
+        name="leastwise",
+        help="Linear regression on any table.",
+        help_format="plaintext",
+        version=__version__,
+        default_parameter=Parameter(negative_iterable=(), negative_none=()),
+        result_action="return_value",
+    )
+    for name in _COMMANDS:
+        app.command(f"leastwise.cli.{name}:{name}", name=name)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+            command(*bound.args, **bound.kwargs)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        error.verbose = False
+        return _fail(f"{error} See leastwise --help.", 2)
+    except LeastwiseError as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("There is not enough memory for this fit. Use fewer columns or levels.")
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader, such as head, has had enough; Python must not flush to it again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        return _fail(f"{error.strerror or error}.")
+    return 0
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print("error: " + "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    return status
+
+
+def _show_warning(message: Any, *details: Any, **more: Any) -> None:
+    print(f"warning: {printable(str(message))}", file=sys.stderr)

@@ -1,0 +1,74 @@
+"""`leastwise predict`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import polars as pl
+from cyclopts import Parameter
+
+from leastwise.api.new_data import new_source
+from leastwise.api.predicting import interval_weights, label_series
+from leastwise.cli.beside import beside, with_originals
+from leastwise.cli.inputs import ReadFlags, Words, files_and_formulas
+from leastwise.cli.show import load_model
+from leastwise.errors import warn
+from leastwise.model.predict import Predictor
+from leastwise.model.response import transform_of
+from leastwise.present.write_table import write_table
+from leastwise.sources.batch import Batch
+
+
+def predict(
+    model: str,
+    /,
+    *files: Words,
+    output: Annotated[str | None, Parameter(name=("--output", "-o"))] = None,
+    interval: Literal["prediction", "confidence"] | None = None,
+    level: float = 0.95,
+    unseen: Literal["error", "missing", "average"] = "error",
+    weights: str | None = None,
+    reading: ReadFlags = None,
+) -> None:
+    """Write each input row with its prediction beside it.
+
+    Args:
+        model: A file that --save wrote.
+        files: Files or globs; - is standard input.
+        output: A .csv, .tsv, .csv.gz or .parquet file. The default is standard output.
+        interval: Add bounds for a new observation, or for the mean.
+        level: The coverage of the interval.
+        unseen: For a level that training did not have.
+        weights: The column of precision weights, for a prediction interval.
+    """
+    fitted = load_model(model)
+    rows = with_originals(files_and_formulas(files)[0], reading, fitted.provenance.na, model, output)
+    source, column = new_source(fitted, rows, weights=weights)
+    predictor = Predictor(
+        fitted, unseen, "formula", interval, level, interval_weights(fitted, interval, column)
+    )
+    scales = {"": predictor}
+    if transform_of(fitted.solution) and fitted.checks:
+        scales["_response"] = replace(predictor, scale="response")
+    flagged: Counter[str] = Counter()
+
+    def step(batch: Batch) -> tuple[pl.DataFrame, pl.Series]:
+        rows, columns = predictor.rows(batch), dict[str, Any]()
+        for suffix, scaled in scales.items():
+            columns[f"fit{suffix}"] = scaled.fit(rows)
+            if interval:
+                columns[f"lower{suffix}"], columns[f"upper{suffix}"] = scaled.bounds(rows)
+        flags = label_series("flag", predictor.flags(rows))
+        return beside(batch, columns | {"flag": flags}), flags
+
+    def frames() -> Iterator[pl.DataFrame]:
+        for frame, flags in source.map(predictor.request(), step):
+            flagged.update(dict(flags.drop_nulls().value_counts().iter_rows()))
+            yield frame
+
+    write_table(frames(), output)
+    if flagged:
+        warn(
+            f"{flagged.total():,} of the rows are flagged, most often because {flagged.most_common(1)[0][0]}."
+        )

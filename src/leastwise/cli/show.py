@@ -1,0 +1,34 @@
+"""`leastwise show`."""
+
+from leastwise.api.load import load
+from leastwise.api.model import Model
+from leastwise.cli.output import OutputFlags, print_model
+from leastwise.errors import LeastwiseError, quoted
+
+
+def show(*models: str, output: OutputFlags | None = None) -> None:
+    """Print the summary of a saved model, or several side by side.
+
+    Args:
+        models: Files that --save wrote.
+    """
+    output, loaded = output or OutputFlags(), [load_model(path) for path in models]
+    if len(loaded) == 1:
+        print_model(loaded[0], output)
+        return
+    if not loaded or output != OutputFlags(format=output.format):
+        raise LeastwiseError(
+            "Name one saved model; or several, with no flag but --format, to see them side by side."
+        )
+    from leastwise.present.export import to_latex, to_markdown
+
+    print((to_latex if output.format == "latex" else to_markdown)(*loaded))
+
+
+def load_model(path: str) -> Model:
+    model = load(path)
+    if not isinstance(model, Model):
+        raise LeastwiseError(
+            f"{quoted(path, 300)} does not hold a single model. Open it in Python, with load()."
+        )
+    return model

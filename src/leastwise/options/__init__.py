@@ -1,0 +1,1 @@
+"""What a caller can ask for, as small objects that check themselves."""

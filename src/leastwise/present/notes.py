@@ -1,0 +1,103 @@
+"""A few plain sentences on what matters in a fit. Clean data gets none."""
+
+import re
+
+from leastwise.design.formula_design import FormulaDesign
+from leastwise.errors import listed, printable, quoted
+from leastwise.model.concerns import driving_row, near_duplicates, variance_is_unequal
+from leastwise.model.result import Result
+from leastwise.solvers.aliasing import equations
+
+_MOST_EQUATIONS = 6
+_CODE_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:p?id|uu?id|zip|zip.?code|post(?:al)?.?code|code|fips|sku|key))$|[a-z](?:Id|ID|Code)$"
+)
+
+
+def notes(result: Result) -> list[str]:
+    return [*_dependencies(result), *_lost_rows(result), *_columns(result), *_residuals(result)]
+
+
+def _dependencies(result: Result) -> list[str]:
+    geometry = result.solution.geometry
+    if geometry is None or (dependencies := geometry.dependencies) is None:
+        return []
+    every = equations(result.solution.layout, dependencies)
+    if not dependencies.dropped:
+        return [
+            f"The columns are collinear ({every[0]}{', and more' if len(every) > 1 else ''}), so many fits are "
+            "equally good. This is the one with the smallest slopes."
+        ]
+    said = [f"{equation}, so it is aliased and was left out." for equation in every[:_MOST_EQUATIONS]]
+    more = len(every) - _MOST_EQUATIONS
+    return said + (
+        [f"{more:,} more columns are aliased: {listed(result.aliased[_MOST_EQUATIONS:], 4)}."]
+        if more > 0
+        else []
+    )
+
+
+def _lost_rows(result: Result) -> list[str]:
+    share = result.n_dropped / (result.n_rows + result.n_dropped)
+    if share < 0.05:
+        return []
+    return [
+        f"{share:.0%} of the rows were lost to missing values, mostly in {listed(list(result.missing)[:3])}. To keep "
+        'them, leave those columns out or use missing="fill" (--missing fill).'
+    ]
+
+
+def _columns(result: Result) -> list[str]:
+    layout, said = result.solution.layout, []
+    if isinstance(layout.design, FormulaDesign):
+        kinds = layout.design.vocabulary.kinds
+        codes = [
+            t.label
+            for t in layout.design.terms
+            if kinds.get(t.label) == "number" and _CODE_NAME.search(t.label)
+        ]
+        if codes:
+            said.append(
+                f"{listed(codes)} {'looks' if len(codes) == 1 else 'look'} like a code or an ID, fitted here as a number. "
+                "Use factor() for a code, and leave an ID out."
+            )
+    lone = [
+        factor.label
+        for factor, levels in zip(layout.design.factors, layout.levels, strict=True)
+        if len(levels.names) == 1
+    ]
+    if lone:
+        said.append(
+            f"{listed(lone)} {'has' if len(lone) == 1 else 'have'} only one level in the rows used, and so no effect."
+        )
+    if inflated := near_duplicates(result):
+        said.append(
+            f"{listed(inflated, 5)} nearly {'duplicates' if len(inflated) == 1 else 'duplicate'} other columns (variance "
+            f"inflation up to {max(inflated.values()):,.3g}), so their separate effects are poorly known. Predictions "
+            "are not harmed; to read the effects, keep one of each kind."
+        )
+    return said
+
+
+def _residuals(result: Result) -> list[str]:
+    said = []
+    if variance_is_unequal(result):
+        said.append(
+            "The residuals have unequal variance, so these standard errors may mislead. Use robust ones: "
+            'se="HC3" (--se HC3).'
+        )
+    if result.checks and (row := driving_row(result)):
+        said.append(
+            f"Row {row:,} drives the result (Cook's distance {result.checks.cooks_distance:,.3g}). Check it, and "
+            "try the fit without it."
+        )
+    if result.meat and (rows := result.meat.exact_rows):
+        said.append(
+            f"{'Row' if len(rows) == 1 else 'Rows'} {', '.join(map(str, rows))} {'has' if len(rows) == 1 else 'have'} "
+            f"leverage 1 and no residual to learn from, so {printable(result.treatment.se)} uses the common variance there."
+        )
+    if (clusters := result.n_clusters) and clusters < 10:
+        said.append(
+            f"With only {clusters} clusters of {quoted(result.treatment.cluster[0])}, these errors are rough."
+        )
+    return said

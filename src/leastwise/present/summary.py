@@ -1,0 +1,157 @@
+"""The summary that `print(model)` and the shell show."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from leastwise.arrays import Ints
+from leastwise.errors import printable
+from leastwise.model.result import Result
+from leastwise.present.notes import notes
+from leastwise.present.text_table import number, p_value, text_table, wrapped
+
+_FOLDED_COLUMNS = 100  # a term with more is shown as one line
+_MOST_ROWS = 400
+
+
+def summary(result: Result) -> str:
+    parts = [
+        wrapped(title(result), "  "),
+        _coefficients(result),
+        "\n".join(wrapped(line, "  ") for line in facts(result)),
+    ]
+    parts += ["\n".join(wrapped(f"- {note}", "  ") for note in said)] if (said := notes(result)) else []
+    return "\n\n".join(parts)
+
+
+def title(result: Result) -> str:
+    if result.formula is not None:
+        return printable(" ".join(result.formula.split()))
+    count = (
+        len(result.solution.layout.design.terms)
+        if result.solution.layout.levels
+        else result.solution.layout.size
+    )
+    return f"{printable(result.target)} on {count:,} feature{'s' * (count != 1)}"
+
+
+def shown_rows(result: Result) -> tuple[Ints, list[str]]:
+    """The coefficients to list, and a line for each group of those that are folded away."""
+    layout, shown, folded = result.solution.layout, np.ones(len(result.solution.coef), bool), []
+    at = int(layout.design.intercept)
+    for term in layout.design.terms if layout.levels else ():
+        count = layout.count(term)
+        if term.has_factor and count > _FOLDED_COLUMNS:
+            own, shown[at : at + count] = result.coef[at : at + count], False
+            span = (
+                f", from {number(float(np.nanmin(own)))} to {number(float(np.nanmax(own)))}"
+                if np.isfinite(own).any()
+                else ""
+            )
+            size = (
+                f"{count + term.parts[0].contrasted:,} levels"
+                if len(term.parts) == 1
+                else f"{count:,} columns"
+            )
+            folded.append(f"{printable(term.label)}: {size}{span}; table() lists them.")
+        at += count
+    rows = np.flatnonzero(shown)
+    if len(rows) > _MOST_ROWS:
+        return rows[:50], [*folded, f"... and {len(rows) - 50:,} more; table() lists them."]
+    return rows, folded
+
+
+def _coefficients(result: Result) -> str:
+    (rows, folded), names = shown_rows(result), result.solution.layout.names
+    columns: dict[str, Any] = {"term": [names[row] for row in rows], "estimate": result.coef[rows].tolist()}
+    if result.solution.geometry is not None:
+        numbers = {name: values[rows].tolist() for name, values in result.columns().items()}
+        t = [f"{value:.2f}" if abs(value) < 1e4 else number(value, 3) for value in numbers["t"]]
+        columns |= {
+            "stderr": numbers["stderr"],
+            "t": t,
+            "p": numbers["p"],
+            "2.5%": numbers["lower"],
+            "97.5%": numbers["upper"],
+        }
+    columns["estimate"] = [
+        "aliased" if math.isnan(value) else number(value, 6) for value in columns["estimate"]
+    ]
+    return "\n".join([text_table(columns), *(wrapped(line, "  ") for line in folded)])
+
+
+def facts(result: Result) -> list[str]:
+    """The fit's quality, its rows and its method, a line for each."""
+    return [
+        line
+        for line in (
+            _quality(result),
+            _overall_test(result),
+            _rows(result),
+            *_method(result),
+            _reading(result),
+        )
+        if line
+    ]
+
+
+def _quality(result: Result) -> str:
+    kind = "R²" if result.solution.layout.design.intercept else "R² (uncentred, with no intercept)"
+    return (
+        f"{kind} {number(result.r2)}, adjusted {number(result.adj_r2)}; sigma {number(result.sigma)} on "
+        f"{result.df_resid:,} degrees of freedom"
+    )
+
+
+def _overall_test(result: Result) -> str:
+    slopes = result.rank - result.solution.layout.design.intercept
+    if math.isnan(result.f):
+        return ""
+    criteria = f"AIC {number(result.aic, 6)}, BIC {number(result.bic, 6)}"
+    if math.isnan(result.wald_f):
+        cause = (
+            "with an absorbed factor"
+            if result.solution.layout.absorbed is not None
+            else "the covariance is singular"
+        )
+        return f"No overall test ({cause}); {criteria}"
+    kind = "Wald F" if result.meat else "F"
+    return f"{kind} {number(result.wald_f)} on {slopes:,} and {result.df_tests:,}, p {p_value(result.f_p)}; {criteria}"
+
+
+def _rows(result: Result) -> str:
+    line, treatment = f"Rows: {result.n_rows:,} used, {result.n_dropped:,} dropped", result.treatment
+    if result.missing:
+        worst = [f"{printable(name)} {count:,}" for name, count in list(result.missing.items())[:12]]
+        line += f" (missing: {', '.join(worst)}{', ...' if len(result.missing) > 12 else ''})"
+    line += "; gaps filled" if treatment.missing == "fill" else ""
+    if treatment.weights:
+        line += f"; {treatment.weight_kind} weights from {printable(treatment.weights.strip('()'))}"
+        line += f", zero in {zeros:,} rows" if (zeros := result.solution.census.weightless) else ""
+    return line
+
+
+def _method(result: Result) -> list[str]:
+    solution, treatment = result.solution, result.treatment
+    digits = "" if result.digits is None else f"; {math.floor(result.digits)} digits or more"
+    lines = [
+        f"Solver: {solution.solver} ({solution.reason}){digits}{'' if result.converged else '; NOT CONVERGED'}",
+        *solution.remarks,
+    ]
+    if solution.geometry is None:
+        return [*lines, "Standard errors are not available for this fit."]
+    if result.meat and treatment.cluster:
+        ways = zip(treatment.cluster, result.meat.clusters, strict=True)
+        return [
+            *lines,
+            "Errors: clustered by "
+            + " and ".join(f"{printable(name.strip('()'))} ({n:,} clusters)" for name, n in ways),
+        ]
+    return [*lines, f"Errors: robust ({treatment.se})"] if result.meat else lines
+
+
+def _reading(result: Result) -> str:
+    provenance = result.provenance
+    said = [*provenance.assumptions, *provenance.left_out]
+    return f"Read: {printable('; '.join(said))}" if said else ""

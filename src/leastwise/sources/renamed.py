@@ -1,0 +1,45 @@
+"""A source under a model's column names, where its own differ in case or Unicode form."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from leastwise.sources.batch import Batch, Kind, Request
+from leastwise.sources.source import Part, Source
+
+T = TypeVar("T")
+
+
+def with_names(source: Source, names: Sequence[str]) -> Source:
+    """Refuses a source that lacks one of the names."""
+    own = {name: source.find(name) for name in names if name not in source.kinds}
+    return _Renamed(source, own) if own else source
+
+
+class _Renamed(Source):
+    def __init__(self, inner: Source, own: Mapping[str, str]) -> None:
+        self.inner, self.own = inner, own
+        self.name, self.in_memory, self.threads = inner.name, inner.in_memory, inner.threads
+
+    @property
+    def kinds(self) -> Mapping[str, Kind]:
+        return {**self.inner.kinds, **{name: self.inner.kinds[own] for name, own in self.own.items()}}
+
+    @property
+    def rows(self) -> int:
+        return self.inner.rows
+
+    def parts(self, request: Request) -> Iterable[Part]:
+        return (
+            lambda part=part: self._renamed(request, part())
+            for part in self.inner.parts(self._inner(request))
+        )  # type: ignore[misc]
+
+    def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
+        return self.inner.map(self._inner(request), lambda batch: step(self._renamed(request, batch)))
+
+    def _inner(self, request: Request) -> Request:
+        return {self.own.get(name, name): kind for name, kind in request.items()}
+
+    def _renamed(self, request: Request, batch: Batch) -> Batch:
+        return replace(batch, columns={name: batch.columns[self.own.get(name, name)] for name in request})
