@@ -155,6 +155,13 @@ def test_originals_are_the_cells_as_written(save):
     assert originals(source.with_originals(typed=True)).row(0) == ("007", "1,200", date(2024, 1, 2))
 
 
+def test_a_model_adds_its_spellings_of_missing(save):
+    source = read(save("x,g\n-999,NA\n1,a\n"), na="NA")
+    assert columns_of(source.with_na(["-999"])) == {"x": [None, 1], "g": [None, "a"]}
+    assert originals(source.with_originals().with_na(["-999"])).row(0) == ("-999", "NA")
+    assert (list(source.na), columns_of(source)["x"]) == (["NA"], [-999, 1])
+
+
 def test_types_of_originals_are_proved_on_every_row(save, small_blocks):
     frame = originals(read(save(with_line(812, "1,g1,0.25"))).with_originals(typed=True))
     assert frame.dtypes == [pl.Float64, pl.String, pl.Float64]

@@ -121,6 +121,18 @@ class FileSource(Source):
         ]
         return find_identifiers(self._first.table, labels)
 
+    @property
+    def na(self) -> Sequence[str]:
+        return self.options.na or ()
+
+    def with_na(self, na: Sequence[str]) -> "FileSource":
+        more = [cell for cell in na if cell not in self.na]
+        if not more:
+            return self
+        twin = FileSource(self._given, replace(self.options, na=[*self.na, *more]))
+        vars(twin).update(name=self.name, _files=self._files, _lookahead=self._lookahead, _hints=self._hints)
+        return twin.with_originals(self._typed) if self._originals else twin
+
     def with_originals(self, typed: bool = False) -> "FileSource":
         """This source with `Batch.original` filled in, for prediction.
 
