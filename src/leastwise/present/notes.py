@@ -38,11 +38,13 @@ def _dependencies(result: Result) -> list[str]:
 
 
 def _lost_rows(result: Result) -> list[str]:
-    share = result.n_dropped / (result.n_rows + result.n_dropped)
-    if share < 0.05:
+    design, rows = result.solution.layout.design, result.n_rows + result.n_dropped
+    features = design.inputs if isinstance(design, FormulaDesign) else result.solution.layout.names
+    costly = {name: count for name, count in result.missing.items() if name in features}
+    if sum(costly.values()) < 0.05 * rows:
         return []
     return [
-        f"{share:.0%} of the rows were lost to missing values, mostly in {listed(list(result.missing)[:3])}. To keep "
+        f"{result.n_dropped / rows:.0%} of the rows were lost to missing values, mostly in {listed(list(costly)[:3])}. To keep "
         'them, leave those columns out or use missing="fill" (--missing fill).'
     ]
 

@@ -9,7 +9,7 @@ from leastwise.arrays import Ints
 from leastwise.errors import printable
 from leastwise.model.result import Result
 from leastwise.present.notes import notes
-from leastwise.present.text_table import number, p_value, text_table, wrapped
+from leastwise.present.text_table import number, p_value, share, text_table, wrapped
 
 _FOLDED_COLUMNS = 100  # a term with more is shown as one line
 _MOST_ROWS = 400
@@ -99,7 +99,7 @@ def facts(result: Result) -> list[str]:
 def _quality(result: Result) -> str:
     kind = "R²" if result.solution.layout.design.intercept else "R² (uncentred, with no intercept)"
     return (
-        f"{kind} {number(result.r2)}, adjusted {number(result.adj_r2)}; sigma {number(result.sigma)} on "
+        f"{kind} {share(result.r2)}, adjusted {share(result.adj_r2)}; sigma {number(result.sigma)} on "
         f"{result.df_resid:,} degrees of freedom"
     )
 

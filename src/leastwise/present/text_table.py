@@ -23,6 +23,11 @@ def number(value: Any, digits: int = 4) -> str:
     return f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
 
 
+def share(value: float) -> str:
+    """Such as R², with enough digits to tell it from 1."""
+    return number(value, min(max(4, 2 - math.floor(math.log10(1 - value))), 12) if 0 < value < 1 else 4)
+
+
 def p_value(p: float) -> str:
     return "<1e-99" if p < 1e-99 else number(p, 2)
 
@@ -40,8 +45,10 @@ def text_table(columns: Mapping[str, Sequence[Any]], digits: int = 4) -> str:
         ]
         for name, values in columns.items()
     ]
-    widths = [max(map(len, column)) + 2 for column in cells[1:]]
-    room = min(max(map(len, cells[0])), max(WIDTH - sum(widths), 0))
+    longest, *widths = (max(map(len, column)) for column in cells)
+    gap = 2 if longest + sum(widths) + 2 * len(widths) <= WIDTH else 1
+    widths = [width + gap for width in widths]
+    room = min(longest, max(WIDTH - sum(widths), 0))
     lines = []
     for name, *others in zip(*cells, strict=True):
         if len(name) > room:

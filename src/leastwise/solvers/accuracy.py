@@ -31,10 +31,14 @@ class Accuracy:
     rss: Floats
     coef_error: list[float]
     stderr_error: list[float]
+    own_error: list[float]  # of the coefficients, relative to their size alone
 
     def meets(self, promise: float) -> bool:
-        return all(e <= promise for e in self.coef_error) and all(
-            e <= _ERROR_SLACK * promise for e in self.stderr_error
+        """A stricter promise than the usual also holds coefficients that are tiny beside their errors."""
+        return (
+            all(error <= promise for error in self.coef_error)
+            and all(error <= _ERROR_SLACK * promise for error in self.stderr_error)
+            and (promise == PROMISE or all(error <= PROMISE for error in self.own_error))
         )
 
     def digits(self, target: int) -> float:
@@ -58,45 +62,60 @@ def assess(
     rows: int,
     c: float,
 ) -> Accuracy:
-    n, root, precise = layout.size, rounded(geometry.root), c < UNIT
+    n, precise = layout.size, c < UNIT
+    freedom = rows - layout.bases - len(geometry.kept)
+    rss, coef_errors, stderr_errors, own_errors = rss.copy(), [], [], []
     with np.errstate(all="ignore"):
-        inverse = (root @ root.T) * np.sqrt(system.squares[:n])
-        spread = norms(inverse)
-        reach = np.sqrt(system.squares[n:] + system.squares[:n] @ (theta * theta))
-        errors = layout.raw(spread[:, None], bound=True)[:, 0]
-        deviations = norms(root if geometry.raw_root is None else geometry.raw_root)
-        if layout.bases:
-            own = geometry.totals**-0.5
-            first = abs(rounded(layout.zero) - rounded(geometry.means)[0]) @ spread
-            errors = layout.arrange(own + first, errors)
-            deviations = layout.arrange(np.sqrt(own * own + geometry.zero @ geometry.zero), deviations)
-        if layout.bases > 1:  # the other levels are held to the size of their own noise
-            others = np.setdiff1d(np.arange(len(errors)), layout.positions)[1:]
-            errors[others] = deviations[others] = own[1:]
-        if geometry.dependencies is not None:
-            unknown = layout.positions[geometry.dependencies.unidentified]
-            errors[unknown], deviations[unknown] = 0.0, 1.0
-        variance_error = float((errors / deviations).max(initial=0.0)) ** 2 * c
-        freedom = rows - layout.bases - root.shape[1]
-        rss, coef_errors, stderr_errors = rss.copy(), [], []
-        for j in range(len(rss)):
-            size, unit = float(reach[j]), layout.unit(j)
-            exact = precise and (
-                freedom <= 0
-                or rss[j] <= max(_EXACT * _stored_size(layout, system, theta, j), 2 * c**0.5 * size) ** 2
-            )
-            moved = errors * (c * size)
-            if exact:
-                if freedom <= 0 or rss[j] <= 4 * c * size * size:
-                    rss[j] = 0.0
-                coef[:, j] = np.where(abs(coef[:, j]) / unit <= moved, 0.0, coef[:, j])
-            sigma = _EXACT * size / PROMISE if exact else math.sqrt(max(rss[j], 0.0) / max(freedom, 1))
-            worst = (moved / np.maximum(abs(coef[:, j]) / unit, sigma * deviations)).max(initial=0.0)
-            coef_errors.append(float(worst) if size else 0.0)
-            stderr_errors.append(
-                (variance_error + (0.0 if exact else c * size * size / max(rss[j], 0.0))) / 2
-            )
-    return Accuracy(coef, rss, coef_errors, stderr_errors)
+        spreads, deviations = _sensitivity(layout, system, geometry)
+        variance_error = c * min(_largest(spreads / deviations), 1e100) ** 2
+        for j, square in enumerate((system.squares[n:] + system.squares[:n] @ (theta * theta)).tolist()):
+            size, residual = math.sqrt(square), max(float(rss[j]), 0.0)
+            moved, sizes = spreads * (c * size), abs(coef[:, j])
+            if layout.scales is not None:
+                sizes /= layout.unit(j)
+            dust = freedom <= 0 or residual <= 4 * c * square
+            if precise and (dust or residual <= (_EXACT * _stored_size(layout, system, theta, j)) ** 2):
+                rss[j], coef[:, j] = 0.0 if dust else residual, np.where(sizes <= moved, 0.0, coef[:, j])
+                sigma, rss_error = _EXACT * size / PROMISE, 0.0
+            else:
+                sigma, rss_error = (
+                    math.sqrt(residual / max(freedom, 1)),
+                    math.inf if dust else c * square / residual,
+                )
+            coef_errors.append(_largest(moved / np.maximum(sizes, sigma * deviations)) if size else 0.0)
+            stderr_errors.append((variance_error + rss_error) / 2)
+            own_errors.append(_largest(moved / sizes))
+    return Accuracy(coef, rss, coef_errors, stderr_errors, own_errors)
+
+
+def _sensitivity(layout: Layout, system: System, geometry: Geometry) -> tuple[Floats, Floats]:
+    """For each coefficient, s_j and the root of H_jj."""
+    root = rounded(geometry.root)
+    rows = np.concatenate([geometry.zero[None], root if geometry.raw_root is None else geometry.raw_root])
+    spreads, deviations = norms(rows @ (root.T * np.sqrt(system.squares[: layout.size]))), norms(rows)
+    if (
+        geometry.raw_root is not None
+    ):  # terms that cancel when the centring is undone still bring their rounding
+        spreads[1:] += layout.raw(norms(root)[:, None], bound=True)[:, 0] / 16
+    if geometry.dependencies is not None:
+        unknown = np.flatnonzero(geometry.dependencies.unidentified) + 1
+        spreads[unknown], deviations[unknown] = 0.0, 1.0
+    if not layout.bases:
+        return spreads[1:], deviations[1:]
+    own = float(geometry.totals[0]) ** -0.5
+    spreads[0], deviations[0] = spreads[0] + own, math.hypot(deviations[0], own)
+    if layout.bases == 1:
+        return spreads, deviations
+    others = geometry.totals[1:] ** -0.5  # these levels are held to the size of their own noise
+    spreads, deviations = (
+        layout.arrange(np.append(each[0], others), each[1:]) for each in (spreads, deviations)
+    )
+    return spreads, deviations
+
+
+def _largest(values: Floats) -> float:
+    """NaN if any is, so that no promise is met."""
+    return float(values[values.argmax()]) if len(values) else 0.0
 
 
 def _stored_size(layout: Layout, system: System, theta: Floats, target: int) -> float:
