@@ -10,6 +10,10 @@ _PRECISE_WIDE_COLUMNS = 400
 
 
 def solve(problem: Problem, method: Method) -> list[Solution]:
+    if method.penalty is not None:
+        from leastwise.solvers.penalised import solve_penalised
+
+        return solve_penalised(problem, method.penalty)
     design, collinear = problem.design, problem.treatment.collinear
     arrays = isinstance(design, MatrixDesign) or design.positional
     wide = arrays and problem.source.rows <= design.dense
