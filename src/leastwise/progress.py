@@ -1,6 +1,7 @@
 """A progress bar for long work, shown only on a terminal."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +12,11 @@ QUIET_SECONDS = 0.7  # shorter work shows nothing, and does not pay for importin
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float | None], None]]:
     """Yields `report(fraction)`; a fraction of None means that the end is not known."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if (
+        sys.stderr is None
+        or not sys.stderr.isatty()
+        or threading.current_thread() is not threading.main_thread()
+    ):
         yield lambda fraction: None
         return
     started = time.monotonic()

@@ -25,6 +25,7 @@ def fit(
     cluster: Any = None,
     solver: str | GradientDescent = "auto",
     penalty: Penalty | None = None,
+    client: Any = None,
 ) -> Any:
     """Fit by least squares: `fit(formula, data)`, or `fit(X, y)`.
 
@@ -45,12 +46,15 @@ def fit(
         cluster: A column's name or a value for each row, or a list of two such.
         solver: "auto", "normal", "cg", "gd", "sgd" or a `GradientDescent`.
         penalty: From `ridge`, `lasso` or `elastic_net`.
+        client: A `dask.distributed.Client`, whose workers then read the files or partitions.
 
     Returns:
         A `Model`; for a y with several columns, `Models`.
     """
     method, treatment = Method(solver, penalty), Treatment(None, weight_kind, missing, collinear, se)
-    prepared = prepare(formula, data, Given(weights, cluster, intercept, method.coding), treatment)
+    prepared = prepare(
+        formula, data, Given(weights, cluster, intercept, method.coding, client=client), treatment
+    )
     solutions = solve(prepared.problem, method)
     models = [conclude(Model, prepared.problem, solution, prepared.provenance()) for solution in solutions]
     return Models(tuple(models)) if prepared.several else models[0]

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from leastwise.api.elsewhere import device_fit, lazy_fit
 from leastwise.api.new_data import new_source
 from leastwise.api.predicting import interval_weights, joined, label_series, observed, predicted
 from leastwise.arrays import Floats
+from leastwise.kernels.device import namespace, on_device
 from leastwise.model import saved, terms
 from leastwise.model.diagnose import ResidualSums, influence, residual_tests
 from leastwise.model.hypothesis import wald_test
@@ -15,6 +17,8 @@ from leastwise.model.predict import Predictor
 from leastwise.model.result import Result
 from leastwise.present.notes import notes
 from leastwise.present.summary import summary
+from leastwise.sources.matrix import MatrixSource
+from leastwise.sources.numpy_columns import library_of
 from leastwise.sources.source import merge_in_tree
 
 if TYPE_CHECKING:
@@ -77,12 +81,19 @@ class Model(Result):
     def predict(self, data: Any, *, unseen: str = "error", scale: str = "formula") -> Floats:
         """One value for each row, in order; NaN for a row with a missing value.
 
+        Dask data gives a lazy Dask array, and an array on a device gives one on that device.
+
         Args:
             data: New rows. Columns are matched by name.
             unseen: For a level that training did not have: "error", "missing" (NaN) or "average".
             scale: "formula", or "response" for the mean with a logarithm or square root undone.
         """
-        return predicted(Predictor(self, unseen, scale), new_source(self, data)[0])["fit"]
+        predictor, source = Predictor(self, unseen, scale), new_source(self, data)[0]
+        if library_of(data) == "dask":
+            return lazy_fit(predictor, source)  # type: ignore[no-any-return]
+        if on_device(data) and isinstance(source, MatrixSource):
+            return device_fit(self, namespace(data).reshape(data, source.X.shape))  # type: ignore[no-any-return]
+        return predicted(predictor, source)["fit"]
 
     def predict_interval(
         self,

@@ -8,8 +8,8 @@ from leastwise.api.prepare import WEIGHTS
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.errors import LeastwiseError
 from leastwise.model.result import Result
-from leastwise.sources.joined import JoinedSource
-from leastwise.sources.matrix import MatrixSource, as_numbers, feature_name, is_sparse
+from leastwise.sources.batch import Request
+from leastwise.sources.matrix import as_numbers, feature_name, is_sparse, matrix_source
 from leastwise.sources.renamed import with_names
 from leastwise.sources.resolve import columns_source, require_table, table_source
 from leastwise.sources.source import Source
@@ -33,7 +33,7 @@ def new_source(
         arrays = {"X": _matrix(data, design.dense), "y": values, "weights": weights}
         if weights is not None:
             arrays["weights"] = as_numbers("weights", weights, 1)
-        source: Source = MatrixSource({name: array for name, array in arrays.items() if array is not None})
+        source = matrix_source({name: array for name, array in arrays.items() if array is not None})
         return source, None if weights is None else "weights"
     if positional and table_source(data) is None:
         X = _matrix(data, len(design.inputs))
@@ -41,13 +41,13 @@ def new_source(
     else:
         source = require_table(data).with_na(result.provenance.na)
     source = with_names(source, design.inputs + (design.outputs if targets and not positional else []))
-    arrays = {} if values is None else dict(zip(design.outputs, values.T, strict=True))
+    arrays = {} if values is None else {name: values[:, j] for j, name in enumerate(design.outputs)}
     column = used if used is not None and used in source.kinds else None
     if isinstance(weights, str):
         column = source.find(weights)
     elif weights is not None:
         column, arrays[WEIGHTS] = WEIGHTS, weights
-    return JoinedSource(source, arrays) if arrays else source, column
+    return source.joined(arrays) if arrays else source, column
 
 
 def _targets(result: Result, y: Any) -> Any:
@@ -55,21 +55,21 @@ def _targets(result: Result, y: Any) -> Any:
     values, count = as_numbers("y", y), len(result.solution.layout.design.targets)
     if values.shape[1] not in (1, count):
         raise LeastwiseError(f"y has {values.shape[1]} columns, but the model was fitted on {count}.")
-    return np.broadcast_to(values, (len(values), count))
+    return values if values.shape[1] == count else np.broadcast_to(values, (len(values), count))
 
 
 def _matrix(data: Any, columns: int) -> Any:
     if (table := None if type(data) is np.ndarray else table_source(data)) is not None:
         names = [feature_name(j) for j in range(columns)]
         names = names if all(name in table.kinds for name in names) else list(table.kinds)
-        request = dict.fromkeys(names, "number")
+        request: Request = dict.fromkeys(names, "number")
         parts = table.map(
             request, lambda batch: np.column_stack([batch.columns[name].values for name in names])
-        )  # type: ignore[arg-type]
+        )
         data = np.concatenate(list(parts))
     flat = not is_sparse(data) and (np.isscalar(data) or _is_vector(data))
-    X = as_numbers("X", np.atleast_1d(data) if flat else data)
-    if flat and columns > 1 and len(X) == columns:  # one row
+    X = as_numbers("X", [data] if np.isscalar(data) else data)
+    if flat and columns > 1 and X.shape[0] == columns:  # one row
         X = X.T
     if X.shape[1] != columns:
         raise LeastwiseError(

@@ -14,8 +14,7 @@ from leastwise.formula.terms import Formula
 from leastwise.model.result import Provenance
 from leastwise.moments.problem import Problem
 from leastwise.options.fit import Treatment
-from leastwise.sources.joined import JoinedSource
-from leastwise.sources.matrix import MatrixSource, as_numbers, feature_name, is_sparse
+from leastwise.sources.matrix import as_numbers, feature_name, matrix_source
 from leastwise.sources.numpy_columns import library_of
 from leastwise.sources.resolve import columns_source, require_table, table_source
 from leastwise.sources.source import Source
@@ -32,6 +31,7 @@ class Given:
     intercept: bool = True
     coding: str = "centred"
     reserved: Sequence[str] = ()  # more columns that `.` must pass over
+    client: Any = None  # Dask's
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +55,17 @@ def prepare(first: Any, second: Any, given: Given, treatment: Treatment) -> Prep
     if not isinstance(given.intercept, bool | np.bool_):
         raise LeastwiseError(f"intercept must be True or False, not {quoted(given.intercept)}.")
     if isinstance(first, str):
-        return _with_formula(first, require_table(second), given, treatment)
+        return _with_formula(first, _run_by(given.client, require_table(second)), given, treatment)
     if isinstance(second, str):
         raise LeastwiseError('The formula comes first, and the data second, as in fit("y ~ x", data).')
     if (table := None if type(first) is np.ndarray else table_source(first)) is not None:
-        return _with_table(table, second, given, treatment)
+        return _with_table(_run_by(given.client, table), second, given, treatment)
     X, y = as_numbers("X", first), as_numbers("y", second)
-    if treatment.missing == "fill" and not is_sparse(X):
+    if treatment.missing == "fill":
+        if not isinstance(X, np.ndarray):
+            raise LeastwiseError(
+                'missing="fill" needs a NumPy array, a frame or a file. Fill the gaps in X first.'
+            )
         return _with_table(
             columns_source(X, [feature_name(j) for j in range(X.shape[1])]), second, given, treatment
         )
@@ -71,13 +75,21 @@ def prepare(first: Any, second: Any, given: Given, treatment: Treatment) -> Prep
     if given.weights is not None:
         arrays["weights"] = as_numbers("weights", given.weights, 1)
         treatment = replace(treatment, weights="weights")
-    source: Source = MatrixSource(arrays)
+    source = _run_by(given.client, matrix_source(arrays))
     if given.cluster is not None:
         source, named = with_columns(source, replace(given, weights=None), treatment)
         treatment = replace(treatment, cluster=named.cluster)
     several = np.ndim(second) == 2
     design = MatrixDesign(X.shape[1], _target_names(second, y.shape[1], several), bool(given.intercept))
     return Prepared(Problem(source, design, treatment), several and y.shape[1] > 1)
+
+
+def _run_by(client: Any, source: Source) -> Source:
+    if client is None:
+        return source
+    from leastwise.sources.dask_source import on_cluster
+
+    return on_cluster(source, client)
 
 
 def with_columns(source: Source, given: Given, treatment: Treatment) -> tuple[Source, Treatment]:
@@ -97,7 +109,7 @@ def with_columns(source: Source, given: Given, treatment: Treatment) -> tuple[So
     cluster = tuple(
         column("(cluster)" if len(ways) == 1 else f"(cluster {k + 1})", way) for k, way in enumerate(ways)
     )
-    source = JoinedSource(source, arrays) if arrays else source
+    source = source.joined(arrays) if arrays else source
     if weights is not None and source.kinds[weights] in ("text", "date"):
         raise LeastwiseError(f"The weights, {quoted(weights)}, are not numbers.")
     return source, replace(treatment, weights=weights, cluster=cluster)
@@ -109,7 +121,7 @@ def _ways(cluster: Any, rows: int) -> Sequence[Any]:
         return () if cluster is None else [cluster]
     if isinstance(cluster, list | tuple):
         return cluster if len(cluster) <= 3 and len(cluster) != rows else [cluster]
-    if len(getattr(cluster, "shape", ())) == 2:
+    if len(getattr(cluster, "shape", ())) == 2 and library_of(cluster) != "dask":
         return (
             list(cluster.T)
             if isinstance(cluster, np.ndarray)
@@ -134,7 +146,7 @@ def _with_table(table: Source, y: Any, given: Given, treatment: Treatment) -> Pr
     names = _target_names(y, values.shape[1], np.ndim(y) == 2)
     names = tuple(f"({name})" if name in features else name for name in names)
     source, treatment = with_columns(table, given, treatment)
-    source = JoinedSource(source, dict(zip(names, values.T, strict=True)))
+    source = source.joined({name: values[:, j] for j, name in enumerate(names)})
     response: Node = Call("cbind", tuple(map(Name, names)))
     terms = tuple(
         (Name(name),) for name in features if name != treatment.weights and name not in treatment.cluster

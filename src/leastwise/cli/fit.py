@@ -1,6 +1,7 @@
 """`leastwise fit`."""
 
-from typing import Annotated
+from contextlib import AbstractContextManager, nullcontext
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -17,7 +18,7 @@ from leastwise.cli.inputs import (
 from leastwise.cli.output import OutputFlags, print_model
 from leastwise.cli.penalty_flags import PenaltyFlags
 from leastwise.cli.solver_flags import SolverFlags
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, import_extra, quoted
 from leastwise.sources.files.file_source import FileSource
 
 
@@ -28,6 +29,7 @@ def fit(
     save: str | None = None,
     report: str | None = None,
     plot: str | None = None,
+    scheduler: str | None = None,
     rows: RowFlags | None = None,
     solver: SolverFlags | None = None,
     penalty: PenaltyFlags | None = None,
@@ -43,6 +45,7 @@ def fit(
         save: Write the model to this JSON file.
         report: Write an HTML report to this file.
         plot: Write a picture of the fit, or of the descent, to this .png, .svg or .pdf file.
+        scheduler: The address of a Dask scheduler, whose workers then read the files.
     """
     files, formulas = files_and_formulas(words, target)
     source, output = FileSource(files, reading), output or OutputFlags()
@@ -51,14 +54,15 @@ def fit(
     if by:
         from leastwise.cli.groups import fit_by
 
-        if report or plot or solver or penalty:
+        if report or plot or solver or penalty or scheduler:
             raise LeastwiseError(
-                "--by fits plain least squares, with no report or plot. Leave out those flags."
+                "--by fits plain least squares, on this machine, with no report or plot. Leave out those flags."
             )
         fit_by(one_formula(formulas), source, by, options, output, save)
         return
     options |= {"solver": (solver or SolverFlags()).chosen(), "penalty": (penalty or PenaltyFlags()).chosen()}
-    model = api.fit(one_formula(formulas), source, **options)
+    with _client(scheduler) as client:
+        model = api.fit(one_formula(formulas), source, client=client, **options)
     if not isinstance(model, Model):
         raise LeastwiseError("The shell fits one target at a time. Run it once for each.")
     if save:
@@ -70,3 +74,13 @@ def fit(
 
         save_plot(model, plot, source)
     print_model(model, output)
+
+
+def _client(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    connect = import_extra("distributed", "dask").Client
+    try:
+        return connect(address, timeout=10)  # type: ignore[no-any-return]
+    except (OSError, ValueError) as error:
+        raise LeastwiseError(f"Cannot reach a Dask scheduler at {quoted(address)}: {error}") from None

@@ -21,6 +21,7 @@ class Reading:
     labels: tuple[str, ...] = ()  # columns such as clusters; they follow the design's own factors
     missing: str = "drop"
     precise: bool = False  # make products in double-double
+    device: bool = False  # leave arrays on their device; only moments can be made there
     trusting: bool = False  # arrays are not searched for NaN: the caller will notice it in the sums
 
 

@@ -24,6 +24,7 @@ from leastwise.design.plan import Factor, Part, Term
 from leastwise.errors import LeastwiseError, quoted, suggestion
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded
 from leastwise.sources.batch import Order
+from leastwise.sources.matrix import feature_name
 
 INTERCEPT = "(Intercept)"
 _ABSORBED_LEVELS = 300
@@ -169,6 +170,8 @@ class Layout:
     @cached_property
     def names(self) -> list[str]:
         names = [INTERCEPT] if self.design.intercept else []
+        if isinstance(self.design, MatrixDesign):  # which may have millions of columns
+            return names + list(map(feature_name, range(self.size)))
         for term in self.design.terms:
             names += [
                 ":".join(reversed(each)) for each in product(*map(self._part_names, reversed(term.parts)))

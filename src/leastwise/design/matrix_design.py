@@ -1,7 +1,7 @@
 """The design of `fit(X, y)`: the columns of X as they stand, never copied."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from leastwise.design.block import Block, Reading, Screening, screen
 from leastwise.design.plan import Expansion, Factor, Part, Slot, Term
+from leastwise.kernels.device import as_float64, beside, namespace, on_device, to_host
 from leastwise.kernels.twofold import Real, Twofold
-from leastwise.sources.batch import Batch, Column, Kind, Numbers, Request
+from leastwise.sources.batch import EXACT_INTEGERS, Batch, Column, Kind, Numbers, Request
 from leastwise.sources.matrix import feature_name
 from leastwise.sources.numpy_columns import numbers_of
 
@@ -46,12 +47,20 @@ class MatrixDesign:
 
     def block(self, batch: Batch, reading: Reading) -> Block:
         X, y = batch.columns["X"], batch.columns["y"] if reading.targets else None
+        device = None
+        if type(X) is not np.ndarray or type(y) is not np.ndarray:
+            if reading.device and _usable_on_device(X, reading) and _usable_on_device(y, reading):
+                device, reading = (X, y if on_device(y) else beside(y, X)), replace(reading, trusting=True)
+            else:
+                X, y = (to_host(array) if on_device(array) else array for array in (X, y))
         suspects: dict[str, Column] = {}
         if not reading.trusting:
             suspects |= {feature_name(j): Numbers(column) for j, column in _unfinished(X)}
             suspects |= {self.targets[j]: Numbers(column) for j, column in _unfinished(y)}
         if reading.weights:
-            suspects[reading.weights] = Numbers(batch.columns[reading.weights].astype(np.float64, copy=False))
+            suspects[reading.weights] = Numbers(
+                to_host(batch.columns[reading.weights]).astype(np.float64, copy=False)
+            )
         for name in reading.labels:
             suspects[name] = batch.columns[name]
         screening, kept = Screening(), suspects
@@ -59,17 +68,35 @@ class MatrixDesign:
             screening, kept = screen(batch, suspects, reading)
             screening.ranges = {}
         columns: dict[str, Any] = kept
+        if device:
+            X, y = (
+                device
+                if screening.kept is None
+                else (namespace(X).take(a, beside(screening.kept, X), axis=0) for a in device)
+            )
+        else:
+            X, y = _panel(X, screening), None if y is None else _panel(y, screening)
         return Block(
             batch,
             screening,
-            [_panel(X, screening)] if self.dense else [],
-            [] if y is None else [_panel(y, screening)],
+            [X] if self.dense else [],
+            [] if y is None else [y],
             columns[reading.weights].values if reading.weights else None,
             [columns[name] for name in reading.labels],
         )
 
 
-def _unfinished(matrix: Any) -> list[tuple[int, Any]]:
+def _usable_on_device(array: Any, reading: Reading) -> bool:
+    """A batch with gaps, or with integers that float64 cannot hold, is sorted out on the host."""
+    xp = namespace(array)
+    if xp.isdtype(array.dtype, "real floating"):
+        return reading.trusting or bool(xp.all(xp.isfinite(array)))
+    return bool(
+        xp.isdtype(array.dtype, ("bool", "integral")) and xp.all(abs(as_float64(array)) < EXACT_INTEGERS)
+    )
+
+
+def _unfinished(matrix: Any) -> list[tuple[Any, Any]]:
     """The columns that hold NaN or infinity."""
     if matrix is None or matrix.dtype.kind != "f":
         return []

@@ -42,38 +42,33 @@ def magnitudes(block: Block) -> Floats:
     """The largest size in each column, in the order of `Origin.exponents`."""
     sizes = []
     for panel in (*block.features, *block.targets, *block.values):
-        largest = abs(rounded(panel)).max(axis=0) if block.rows else np.zeros(width(panel))
+        largest: Any = abs(rounded(panel)).max(axis=0) if block.rows else np.zeros(width(panel))
         sizes.append(np.ravel(largest.toarray() if is_sparse_panel(panel) and block.rows else largest))
     return np.concatenate(sizes, dtype=np.float64)
 
 
 def choose_origin(sample: Block, intercept: bool, precise: bool, sizes: Floats | None = None) -> Origin:
     """From a few usable rows. `sizes` are the magnitudes of all the rows, if the sample's would not do."""
-    step = sample.rows // _SAMPLE_ROWS + 1
-    panels = [_dense(panel[::step]) for panel in (*sample.features, *sample.targets)]
-    ordered = np.concatenate(panels, axis=1, dtype=np.float64)
+    step, panels = sample.rows // _SAMPLE_ROWS + 1, [*sample.features, *sample.targets]
+    sparse = width(panels.pop(0)) if is_sparse_panel(panels[0]) else 0  # these columns are never shifted
+    rows = [rounded(panel)[::step] for panel in panels]
+    ordered = np.concatenate(
+        [part if part.ndim == 2 else part[:, None] for part in rows], axis=1, dtype=np.float64
+    )
     ordered.sort(axis=0)
     exponents = None
     if sizes is not None and (extreme := (sizes > _SAFE) | ((sizes < 1 / _SAFE) & (sizes > 0))).any():
         exponents = np.where(extreme, -np.frexp(sizes)[1], 0).clip(-1023, 1023).astype(np.int64)
-        ordered = np.ldexp(ordered, exponents[: ordered.shape[1]])
+        ordered = np.ldexp(ordered, exponents[sparse : sparse + ordered.shape[1]])
     if not intercept:
-        return Origin(np.zeros(ordered.shape[1]), False, exponents)
+        return Origin(np.zeros(sparse + ordered.shape[1]), False, exponents)
     lower, upper = ordered[len(ordered) // 4] / 2, ordered[-1 - len(ordered) // 4] / 2
     shift = lower + upper
     far = abs(shift) / (2 * _FAR) > upper - lower
     if precise:  # digits are plentiful, and columns that need no shift are multiplied faster
         shift *= far
-    if sample.features and is_sparse_panel(sample.features[0]):
-        shift[: width(sample.features[0])] = 0.0
-    return Origin(shift, bool(far[: len(far) - sum(map(width, sample.targets))].any()), exponents)
-
-
-def _dense(panel: Real) -> Any:
-    if is_sparse_panel(panel):
-        return np.zeros(panel.shape)
-    values = rounded(panel)
-    return values if values.ndim == 2 else values[:, None]
+    any_far = np.count_nonzero(far[: len(far) - sum(map(width, sample.targets))]) > 0
+    return Origin(np.pad(shift, (sparse, 0)) if sparse else shift, bool(any_far), exponents)
 
 
 def _scale(panels: list[Real], exponents: Ints, at: int) -> tuple[list[Real], int]:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.kernels.twofold import Real, Twofold, rounded, sliced_product, twofold
+from leastwise.kernels.device import as_float64, beside, namespace, on_device, to_host
+from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, sliced_product, twofold
 
 UNIT = 2.0**-53
 BLAS_COLUMNS = 2500  # past this, a Gram matrix for each of our threads costs too much memory
 _CHUNK_ROWS = 2048
+_DEVICE_ROWS = 16384
 _SPARSE_COST = 12  # past one entry in this many, the dense kernel is faster
 
 
@@ -32,22 +35,24 @@ def width(panel: Real) -> int:
 
 
 def is_sparse_panel(panel: Real) -> bool:
-    return not isinstance(panel, np.ndarray | Twofold)
+    return hasattr(panel, "indptr")
 
 
 def gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, tier: Tier) -> Real:
     """ZᵀWZ for Z = [1, panels - shift]. The panels are read in place."""
     if is_sparse_panel(panels[0]):
         return _sparse_gram(panels, shift, weights, tier)
-    if tier.compiled and (tier.precise or len(shift) <= BLAS_COLUMNS):
+    there = type(panels[0]) is not np.ndarray and on_device(panels[0])
+    if tier.compiled and not there and (tier.precise or len(shift) <= BLAS_COLUMNS):
         from leastwise.kernels.gram_compiled import compiled_gram
 
         return compiled_gram(panels, shift, weights, tier.precise)
     total = None
-    for rows in chunks(panels[0].shape[0], _CHUNK_ROWS):
-        Z = shifted(panels, shift, rows, tier.precise)
+    for rows in chunks(panels[0].shape[0], _DEVICE_ROWS if there else _CHUNK_ROWS):
+        Z = (_shifted_on_device if there else shifted)(panels, shift, rows, tier.precise)
         if weights is not None:
-            Z = Z * (Twofold(weights[rows]).sqrt() if tier.precise else np.sqrt(weights[rows]))
+            roots = Twofold(weights[rows]).sqrt() if tier.precise else np.sqrt(weights[rows])
+            Z = Z * (rearranged(lambda part: beside(part, panels[0]), roots) if there else roots)
         part = sliced_product(twofold(Z)) if tier.precise else Z @ Z.T
         if total is None:
             total = part
@@ -55,7 +60,16 @@ def gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, tier: Ti
             total += part
         else:
             total = twofold(total) + part
-    return total if tier.precise else rounded(total)
+    total = total if tier.precise else rounded(total)
+    return rearranged(to_host, total) if there else total
+
+
+def _shifted_on_device(panels: Sequence[Any], shift: Floats, rows: slice, exact: bool) -> Real:
+    """`shifted`, without writing into an array, which the array API does not promise."""
+    xp, parts = namespace(panels[0]), [as_float64(panel[rows, ...]) for panel in panels]
+    columns = xp.concat([xp.zeros_like(parts[-1][:, :1]), *parts], axis=1)
+    moves = beside(np.append(-1.0, shift), columns)
+    return ((Twofold(columns) if exact else columns) - moves).T
 
 
 def _sparse_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, tier: Tier) -> Real:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.kernels.device import namespace, on_device
 
 Real: TypeAlias = Any  # a float64 array or a Twofold; an expression is as precise as its most precise operand
 
@@ -41,8 +42,9 @@ class Twofold:
     __array_ufunc__ = None  # so that `array + twofold` comes here
 
     def __init__(self, high: Any, low: Any = None) -> None:
-        self.high: Floats = np.asarray(high, np.float64)
-        self.low: Floats = np.zeros(self.high.shape) if low is None else low
+        there = type(high) is not np.ndarray and on_device(high)
+        self.high: Floats = high if there else np.asarray(high, np.float64)
+        self.low: Floats = low if low is not None else high * 0.0 if there else np.zeros(self.high.shape)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -117,7 +119,7 @@ def twofold(value: Real) -> Twofold:
 
 
 def rounded(value: Real) -> Floats:
-    return value.high if isinstance(value, Twofold) else value  # type: ignore[no-any-return]
+    return value.high if isinstance(value, Twofold) else value
 
 
 def zeros_like(value: Real, *shape: int) -> Real:
@@ -134,7 +136,11 @@ def rearranged(move: Callable[..., Floats], *values: Real) -> Real:
 
 
 def power_of_two_above(size: Any) -> Floats:
-    return np.ldexp(1.0, np.frexp(size)[1])  # type: ignore[no-any-return]
+    if not on_device(size):
+        return np.ldexp(1.0, np.frexp(size)[1])  # type: ignore[no-any-return]
+    # The array API has no frexp, and a device's pow need not be exact. This sum rounds to the next power of two.
+    large = size * (2.0**53 * 1.0000001)
+    return abs((large + size * 1.0000001) - large)  # type: ignore[no-any-return]
 
 
 def cut(value: Real, top: Floats, bits: int, count: int) -> tuple[list[Floats], list[Floats]]:
@@ -184,7 +190,7 @@ def sliced_product(left: Twofold, right: Twofold | None = None) -> Twofold:
     """left @ right, or left @ left.T, from BLAS products of slices: the large ones are exact."""
     total = None
     for start in range(0, max(left.shape[1], 1), _SLICE_ROWS):
-        rows = slice(start, start + _SLICE_ROWS)
+        rows = slice(start, min(start + _SLICE_ROWS, left.shape[1]))
         whole = left[:, rows].T if right is None else right[rows]
         a, a_left = _cut_rows(left[:, rows])
         b, b_left = (a, a_left) if right is None else _cut_rows(whole.T)
@@ -198,7 +204,8 @@ def sliced_product(left: Twofold, right: Twofold | None = None) -> Twofold:
 
 
 def _cut_rows(matrix: Twofold) -> tuple[list[Floats], list[Floats]]:
-    top = power_of_two_above(np.abs(matrix.high).max(axis=1, keepdims=True, initial=0.0))
+    sizes, xp = abs(matrix.high), namespace(matrix.high)
+    top = power_of_two_above((xp.max if sizes.shape[1] else xp.sum)(sizes, axis=1, keepdims=True))
     return cut(matrix, top, _SLICE_BITS, 3)
 
 

@@ -46,8 +46,10 @@ class Problem:
         arrays = isinstance(design, MatrixDesign)
         # Loading Numba takes half a second, which a script that makes many fits on arrays soon repays.
         self.compiled = self.cells >= (50_000 if arrays else 400_000 if source.in_memory else 4_000_000)
-        self._small = source.in_memory and (
-            self.cells <= _HELD_CELLS if arrays else source.rows <= _HELD_ROWS
+        self._small = (
+            source.in_memory
+            and not source.on_device
+            and (self.cells <= _HELD_CELLS if arrays else source.rows <= _HELD_ROWS)
         )
         self._held: dict[bool, Block] = {}
         self._passes: dict[tuple[bool, bool], Pass] = {}
@@ -65,7 +67,9 @@ class Problem:
         """Both functions must be pure, and must not refer to the problem: they may run in another process."""
         if self._small:
             return step(self._whole(precise))
-        reading = self._reading(precise)
+        return self._reduce(step, merge, self._reading(precise))
+
+    def _reduce(self, step: Callable[[Block], T], merge: Callable[[T, T], T], reading: Reading) -> T:
         return self.source.reduce(
             self.design.request(reading), partial(_on_block, self.design, reading, step), merge
         )
@@ -108,12 +112,18 @@ class Problem:
         keys = (
             gram_keys(tuple(self.design.slots)) if products else level_keys(range(len(self.design.factors)))
         )
+        if summary is not Moments.of:  # such as folds, which go by the number of a row
+            self.source.require_positions()
         if self._clean is None and products:
             self._clean = True  # until a NaN turns up in the sums
         while True:
             origin = choose_origin(self.sample, self.design.intercept, precise, self._sizes)
             request = Request(origin, Tier(precise, self.compiled), keys, products, self.treatment.frequency)
-            result = self.reduce(partial(_summarise, summary, request), merge, precise)
+            step = partial(_summarise, summary, request)
+            if self.source.on_device and summary is Moments.of and origin.exponents is None:
+                result = self._reduce(step, merge, replace(self._reading(precise), device=True))
+            else:
+                result = self.reduce(step, merge, precise)
             moments = total(result)
             squares = _squares(moments) if products else None
             if squares is None or (squares.min() >= _SQUARES[0] and squares.max() <= _SQUARES[1]):
@@ -142,7 +152,7 @@ class Problem:
         constant = np.pad(abs(origin.shift) > 1e-80, (0, len(squares) - len(origin.shift)))
         if ((squares <= _SQUARES[1]) & ((squares >= _SQUARES[0]) | constant)).all():
             return False
-        self._sizes = self.reduce(magnitudes, np.maximum)
+        self._sizes = self.reduce(magnitudes, lambda a, b: np.maximum(a, b))
         return choose_origin(self.sample, False, False, self._sizes).exponents is not None
 
     def _reading(self, precise: bool) -> Reading:

@@ -65,5 +65,7 @@ class Method:
     def coding(self) -> str:
         """How a formula's columns are made: see `plan_columns`."""
         if self.penalty is not None:
-            return "full"
+            return (
+                "raw" if self.penalty.strength == 0 else "full"
+            )  # with no penalty, a baseline level is needed
         return "raw" if isinstance(self.solver, GradientDescent) else "centred"

@@ -39,8 +39,12 @@ def _dependencies(result: Result) -> list[str]:
 
 def _lost_rows(result: Result) -> list[str]:
     design, rows = result.solution.layout.design, result.n_rows + result.n_dropped
-    features = design.inputs if isinstance(design, FormulaDesign) else result.solution.layout.names
-    costly = {name: count for name, count in result.missing.items() if name in features}
+    others = {
+        *(design.outputs if isinstance(design, FormulaDesign) else design.targets),
+        result.treatment.weights,
+        *result.treatment.cluster,
+    }
+    costly = {name: count for name, count in result.missing.items() if name not in others}
     if sum(costly.values()) < 0.05 * rows:
         return []
     return [

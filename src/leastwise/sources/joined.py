@@ -22,6 +22,7 @@ class JoinedSource(Source):
             inner.in_memory,
             inner.threads,
         )
+        self.on_device = inner.on_device
         self.extra: dict[str, Stored] = {name: store(name, values) for name, values in arrays.items()}
         if inner.in_memory:
             self._check_length(inner.rows)
@@ -73,7 +74,7 @@ class JoinedSource(Source):
         columns = dict(batch.columns)
         for name, column in self.extra.items():
             if stop > column.rows:
-                raise self._mismatch(name, "more")
+                raise mismatch(name, column.rows, self.name, "more")
             if name in request:
                 columns[name] = read_as(name, column, request[name], slice(batch.start, stop, batch.stride))
         return Batch(columns, batch.rows, batch.start, batch.place, batch.done, batch.original, batch.stride)
@@ -81,13 +82,13 @@ class JoinedSource(Source):
     def _check_length(self, rows: int) -> None:
         for name, column in self.extra.items():
             if column.rows != rows:
-                raise self._mismatch(name, f"{rows:,}")
+                raise mismatch(name, column.rows, self.name, f"{rows:,}")
 
-    def _mismatch(self, name: str, rows: str) -> LeastwiseError:
-        return LeastwiseError(
-            f"{name.strip('()')} has {self.extra[name].rows:,} values, but {self.name} has {rows} rows. "
-            "Give one value for each row."
-        )
+
+def mismatch(name: str, values: int, table: str, rows: str) -> LeastwiseError:
+    return LeastwiseError(
+        f"{name.strip('()')} has {values:,} values, but {table} has {rows} rows. Give one value for each row."
+    )
 
 
 class _Both(ChainMap[str, Kind]):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.errors import LeastwiseError, quoted
+from leastwise.kernels.device import on_device, to_host
 from leastwise.kernels.gram import BLAS_COLUMNS, chunks
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.numpy_columns import library_of
@@ -26,16 +27,14 @@ class MatrixSource(Source):
     def __init__(self, arrays: dict[str, Any]) -> None:
         self.arrays = arrays
         self.X = arrays["X"]
-        for name, values in arrays.items():
-            if values.shape[0] != self.rows:
-                raise LeastwiseError(
-                    f"X has {self.rows:,} rows, but {name} has {values.shape[0]:,}. Give one row of X for each "
-                    f"value of {name}"
-                    + ("; X may need transposing." if values.shape[0] == self.X.shape[1] else ".")
-                )
-        self.sparse = not isinstance(self.X, np.ndarray)
-        if self.X.shape[1] > BLAS_COLUMNS:
-            self.threads = 1  # BLAS brings its own
+        check_lengths(arrays)
+        self.on_device = on_device(self.X) and str(self.X.device) != "cpu"
+        if on_device(self.X) and not self.on_device:
+            self.arrays = {name: to_host(values) for name, values in arrays.items()}
+            self.X = self.arrays["X"]
+        self.sparse = not (isinstance(self.X, np.ndarray) or self.on_device)
+        if self.X.shape[1] > BLAS_COLUMNS or self.on_device:
+            self.threads = 1  # BLAS, or the device, brings its own
 
     @property
     def kinds(self) -> Mapping[str, Kind]:
@@ -49,7 +48,8 @@ class MatrixSource(Source):
         """An even number of equal batches, set by the shape alone, each long enough to outweigh a merge."""
         columns = self.X.shape[1] + 1
         cells = self.X.nnz + self.rows if self.sparse else self.rows * columns
-        most = _MOST_CELLS if self.X.dtype in (np.float64, np.float32) else _CONVERTED_CELLS
+        floats = self.on_device or self.X.dtype in (np.float64, np.float32)
+        most = _MOST_CELLS if floats else _CONVERTED_CELLS
         count = max(
             min(cells // _LEAST_CELLS, self.rows // (12 * columns), 16), cells // max(most, 12 * columns**2)
         )
@@ -67,8 +67,45 @@ class MatrixSource(Source):
         return Batch(self.arrays, self.rows)
 
     def _batch(self, rows: slice) -> Batch:
-        columns = {name: values[rows] for name, values in self.arrays.items()}
+        columns = {name: _run_of(values, rows) for name, values in self.arrays.items()}
         return Batch(columns, columns["X"].shape[0], done=rows.stop / (self.rows or 1))
+
+
+def _run_of(values: Any, rows: slice) -> Any:
+    """A view of some rows. SciPy would copy them."""
+    if isinstance(values, np.ndarray) or on_device(values):
+        return values[rows, ...]
+    if rows.step not in (None, 1):
+        return values[rows]
+    starts = values.indptr[rows.start : rows.stop + 1]
+    run = type(values)((len(starts) - 1, values.shape[1]), dtype=values.dtype)
+    run.data, run.indices = values.data[starts[0] : starts[-1]], values.indices[starts[0] : starts[-1]]
+    run.indptr = starts - starts[0]
+    return run
+
+
+def matrix_source(arrays: dict[str, Any]) -> Source:
+    """The arrays have been through `as_numbers`."""
+    if type(arrays["X"]) is not np.ndarray and library_of(arrays["X"]) == "dask":
+        from leastwise.sources.dask_collections import array_source
+
+        return array_source(arrays)
+    return MatrixSource(
+        {
+            name: a if type(a) is np.ndarray or library_of(a) != "dask" else np.asarray(a)
+            for name, a in arrays.items()
+        }
+    )
+
+
+def check_lengths(arrays: Mapping[str, Any]) -> None:
+    rows, columns = arrays["X"].shape
+    for name, values in arrays.items():
+        if values.shape[0] != rows:
+            raise LeastwiseError(
+                f"X has {rows:,} rows, but {name} has {values.shape[0]:,}. Give one row of X for each value of "
+                f"{name}{'; X may need transposing' if values.shape[0] == columns else ''}."
+            )
 
 
 def is_sparse(values: object) -> bool:
@@ -79,6 +116,12 @@ def as_numbers(name: str, values: Any, dimensions: int = 2) -> Any:
     """An array of real numbers, not copied if it is one already. A vector becomes a matrix of one column."""
     array = values
     if type(values) is not np.ndarray:
+        if on_device(values):
+            return _shaped(name, values.detach() if library_of(values) == "torch" else values, dimensions)
+        if library_of(values) == "dask":
+            from leastwise.sources.dask_source import as_dask_array
+
+            return _shaped(name, as_dask_array(values), dimensions)
         if is_sparse(values):
             return (
                 values.tocsr()
@@ -87,7 +130,7 @@ def as_numbers(name: str, values: Any, dimensions: int = 2) -> Any:
             )
         try:
             if isinstance(values, np.ma.MaskedArray):
-                values = values.astype(np.float64).filled(np.nan)
+                values = np.ma.filled(values.astype(np.float64), np.nan)
             elif library_of(values) == "pandas" and np.asarray(values).dtype.kind == "O":
                 values = values.to_numpy(object, na_value=None)
             array = np.asarray(values)
@@ -107,6 +150,10 @@ def as_numbers(name: str, values: Any, dimensions: int = 2) -> Any:
         raise LeastwiseError(
             f"{name} holds {array.dtype}{example}, not real numbers. For text or dates, pass a frame or a formula."
         )
+    return _shaped(name, array, dimensions)
+
+
+def _shaped(name: str, array: Any, dimensions: int) -> Any:
     if array.ndim == 1 and dimensions == 2:
         return array[:, None]
     if array.ndim == 2 and dimensions == 1 and array.shape[1] == 1:

@@ -14,6 +14,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError, quoted
+from leastwise.kernels.device import on_device, to_host
 from leastwise.sources.batch import Column, Kind, Labels, Numbers, from_integers, labels_of
 
 _KINDS: dict[str, Kind] = {
@@ -37,7 +38,7 @@ class Stored:
 
 def library_of(value: object) -> str:
     """The top-level package that defines this value's class, or a class that it inherits from."""
-    known = ("pandas", "polars", "pyarrow", "scipy", "dask", "dask_expr", "torch", "cupy", "numpy")
+    known = ("pandas", "polars", "pyarrow", "scipy", "dask", "torch", "cupy", "numpy")
     packages = (kind.__module__.partition(".")[0] for kind in type(value).__mro__)
     return next((package for package in packages if package in known), "")
 
@@ -50,6 +51,7 @@ def store(name: str, values: Any) -> Stored:
         return store_series(name, values)
     if library == "pandas":
         return _from_pandas(name, values)
+    values = to_host(values) if on_device(values) else values
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
     if isinstance(values, list | tuple) and values and not isinstance(values[0], float | int):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.source import Part, Source
@@ -33,10 +33,15 @@ class _Renamed(Source):
         return (
             lambda part=part: self._renamed(request, part())
             for part in self.inner.parts(self._inner(request))
-        )  # type: ignore[misc]
+        )
 
     def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
         return self.inner.map(self._inner(request), lambda batch: step(self._renamed(request, batch)))
+
+    def tasks(self, request: Request, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> Any:
+        """Of a Dask source."""
+        own = _Renamed(self.inner.like, self.own)  # type: ignore[attr-defined]
+        return self.inner.tasks(self._inner(request), lambda batch: step(own._renamed(request, batch)), merge)  # type: ignore[attr-defined]
 
     def _inner(self, request: Request) -> Request:
         return {self.own.get(name, name): kind for name, kind in request.items()}

@@ -33,6 +33,10 @@ def table_source(data: Any) -> Source | None:
         from leastwise.sources.polars_frames import LazyFrameSource
 
         return LazyFrameSource(data)
+    if library == "dask" and kind == "DataFrame":
+        from leastwise.sources.dask_collections import frame_source
+
+        return frame_source(data)
     if library in ("pandas", "polars") and hasattr(type(data), "columns"):
         return TableSource(list(data.columns), data.__getitem__)
     if library == "pyarrow" and hasattr(data, "column_names"):

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain, islice
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from leastwise.errors import LeastwiseError, quoted, suggestion
 from leastwise.kernels.threads import run_in_order, single_blas_thread
@@ -24,6 +24,7 @@ class Source(ABC):
 
     name: str = "the data"  # for messages
     in_memory: bool = False  # whether another pass is cheap
+    on_device: bool = False
     threads: int | None = None  # None is all cores
 
     @property
@@ -65,6 +66,16 @@ class Source(ABC):
     def identifiers(self) -> Mapping[str, str]:
         """The columns that only name rows, which `.` leaves out, each with the reason ("row numbers")."""
         return {}
+
+    def joined(self, arrays: Mapping[str, Any]) -> "Source":
+        """With more columns, given as a value for each row."""
+        from leastwise.sources.joined import JoinedSource
+
+        return JoinedSource(self, arrays)
+
+    def require_positions(self) -> None:
+        """Called before a pass that needs `Batch.start`, which a partition does not know by itself."""
+        return None
 
     def require_rereading(self, reason: str) -> None:
         """Called before a pass that only makes sense over all the rows. A source that is one batch of many refuses."""
