@@ -1,4 +1,4 @@
-"""Columns that depend on earlier ones: how much rounding can hide a dependency, and what is done about one."""
+"""Columns that depend on earlier ones: how much rounding can hide a dependency, and what is done about it."""
 
 from collections.abc import Callable
 
@@ -8,58 +8,42 @@ from leastwise.arrays import Floats, Ints
 from leastwise.design.block import Block
 from leastwise.design.layout import Layout
 from leastwise.errors import LeastwiseError, printable
-from leastwise.kernels.gram import is_sparse_panel, shifted, width
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded
+from leastwise.moments.storage import DOUBLE, Storage, decimals, epsilons
 from leastwise.moments.system import System
 from leastwise.solvers.solution import Dependencies
 
-_DOUBLE, _SINGLE, _LONG = 2.0**-52, 2.0**-23, 2.0**-66  # the last is for timestamps and long integers
-_ARITHMETIC = 2.0**-48  # the square root of the precise tier's own error
+ARITHMETIC = 2.0**-48  # the square root of the precise tier's own error
 _NEGLIGIBLE = 1e-7
-_SAMPLE_ROWS = 64
 
 
-def storage_noise(system: System, layout: Layout, sample: Block) -> Floats:
+def storage_noise(system: System, layout: Layout, sample: Block | Storage) -> Floats:
     """For each explicit column, the norm of what storing it as a float may have changed: 4·eps·‖x‖."""
     n = layout.size
-    about_shift = np.sqrt(system.squares[:n])
-    sizes = about_shift + abs(layout.shift[:n]) * system.weight**0.5
-    if all(getattr(panel, "dtype", None) == np.float64 for panel in sample.features):
-        return 4 * _DOUBLE * sizes + _ARITHMETIC * about_shift
-    eps = np.full(n, _DOUBLE)
-    eps[layout.dense_at] = np.concatenate([_rounding(panel) for panel in sample.features])
-    return 4 * eps * sizes + _ARITHMETIC * about_shift  # type: ignore[no-any-return]
+    return rounding_noise(
+        system.squares[:n], layout.shift[:n], system.weight, column_epsilons(layout, sample)
+    )
 
 
-def _rounding(panel: Real) -> Floats:
-    if isinstance(panel, Twofold):
-        return np.where(np.atleast_1d(panel.low.any(axis=0)), _LONG, _DOUBLE)
-    if panel.dtype != np.float32:
-        return np.full(width(panel), _DOUBLE)
-    values = panel[:_SAMPLE_ROWS].toarray() if is_sparse_panel(panel) else panel
-    exact = (values == np.floor(values)) & (abs(values) <= 2**24)
-    return np.where(np.atleast_1d(exact.all(axis=0)), _DOUBLE, _SINGLE)
+def rounding_noise(squares: Floats, shift: Floats, weight: Floats | float, eps: Floats | float) -> Floats:
+    about_shift = np.sqrt(squares)
+    return 4 * eps * (about_shift + abs(shift) * weight**0.5) + ARITHMETIC * about_shift  # type: ignore[no-any-return]
 
 
-def decimal_noise(system: System, layout: Layout, sample: Block) -> Floats:
+def column_epsilons(layout: Layout, sample: Block | Storage) -> Floats | float:
+    if (dense := epsilons(sample)) is None:
+        return DOUBLE
+    eps = np.full(layout.size, DOUBLE)
+    eps[layout.dense_at] = dense
+    return eps
+
+
+def decimal_noise(system: System, layout: Layout, sample: Block | Storage) -> Floats:
     """The same for writing a fractional column with the few decimals, or digits, that it shows."""
-    noise, dense = np.zeros(layout.size), layout.design.dense
+    noise = np.zeros(layout.size)
     if layout.origin.exponents is None:
-        rows = slice(0, min(sample.rows, _SAMPLE_ROWS))
-        columns = shifted(sample.features, np.zeros(dense), rows)[1:]
-        noise[layout.dense_at] = [_last_place(column[column != 0]) / 2 for column in columns]
+        noise[layout.dense_at] = [column.last_place / 2 for column in decimals(sample)]
     return noise * system.weight**0.5  # type: ignore[no-any-return]
-
-
-def _last_place(values: Floats) -> float:
-    if (values == np.floor(values)).all():
-        return 0.0
-    spelled = [np.format_float_scientific(abs(value), trim="-").split("e") for value in values]
-    digits = np.array([len(mantissa.replace(".", "")) for mantissa, _ in spelled])
-    leading = np.array([int(exponent) for _, exponent in spelled])
-    by_decimals = 10.0 ** (leading - digits + 1).min()
-    by_digits = np.sqrt(np.mean(100.0 ** (leading - digits.max() + 1)))
-    return float(max(by_decimals, by_digits))
 
 
 def resolve(

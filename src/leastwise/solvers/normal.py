@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
+from leastwise.design.block import Block
 from leastwise.design.layout import Layout
 from leastwise.errors import warn
 from leastwise.kernels.eliminate import eliminate
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded
 from leastwise.moments.problem import Pass, Problem
+from leastwise.moments.storage import Storage
 from leastwise.moments.system import System
 from leastwise.solvers.accuracy import PROMISE, SMALL_DATA_PROMISE, Accuracy, assess
 from leastwise.solvers.aliasing import decimal_noise, resolve, storage_noise
@@ -17,7 +19,7 @@ from leastwise.solvers.solution import Geometry, Solution
 
 _SMALL_CELLS = 5000
 _CHEAP_PRECISE_COLUMNS = 60  # up to here, double-double sums cost less than parsing a file does
-_NEAR = 1e-7
+NEAR = 1e-7  # with less than this left of it, a column may repeat others but for its written decimals
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,33 +35,54 @@ class Factors:
 
 
 def solve_normal(problem: Problem, collinear: str, reason: str) -> list[Solution]:
-    if problem.source.in_memory or problem.design.dense > _CHEAP_PRECISE_COLUMNS:
-        found = problem.moments(precise=False)
-        layout = found.layout.absorbing()
-        system = System.of(found.moments, layout)
-        factors = cholesky(system, layout.size)
-        # A column is dependent if the noise in its regression on the others reaches its residual.
-        if factors and not (storage_noise(system, layout, problem.sample) @ abs(factors.root) >= 0.5).any():
-            solutions, accuracy = _finish(found, layout, system, factors, collinear, reason)
-            if accuracy.meets(SMALL_DATA_PROMISE if problem.cells <= _SMALL_CELLS else PROMISE):
-                return solutions
-    return solve_precisely(problem.moments(precise=True), problem, collinear, reason)
+    solutions = None if starts_precise(problem) else solve_quickly(problem, collinear, reason)
+    return solutions or solve_precisely(problem.moments(precise=True), problem, collinear, reason)
+
+
+def starts_precise(problem: Problem) -> bool:
+    """Whether the first pass is made in double-double, to save a second."""
+    return not problem.source.in_memory and problem.design.dense <= _CHEAP_PRECISE_COLUMNS
+
+
+def solve_quickly(problem: Problem, collinear: str, reason: str) -> list[Solution] | None:
+    """In float64; None where that would not keep the promise."""
+    found = problem.moments(precise=False)
+    layout = found.layout.absorbing()
+    system = System.of(found.moments, layout)
+    factors = cholesky(system, layout.size)
+    # A column is dependent if the noise in its regression on the others reaches its residual.
+    if not factors or (storage_noise(system, layout, problem.sample) @ abs(factors.root) >= 0.5).any():
+        return None
+    solutions, accuracy = _finish(found, layout, system, factors, collinear, reason)
+    return (
+        solutions
+        if accuracy.meets(SMALL_DATA_PROMISE if problem.cells <= _SMALL_CELLS else PROMISE)
+        else None
+    )
 
 
 def solve_precisely(found: Pass, problem: Problem, collinear: str, reason: str) -> list[Solution]:
+    solutions, shortfall = solve_moments(found, problem.sample, collinear, reason)
+    if shortfall:
+        warn(shortfall)
+    return solutions
+
+
+def solve_moments(
+    found: Pass, sample: Block | Storage, collinear: str, reason: str, system: System | None = None
+) -> tuple[list[Solution], str | None]:
+    """From double-double moments, or a system made of them; and what to say if the promise is not kept."""
     layout = found.layout.absorbing()
-    system = System.of(found.moments, layout)
-    noise = storage_noise(system, layout, problem.sample)
+    system = system or System.of(found.moments, layout)
+    noise = storage_noise(system, layout, sample)
     factors = _eliminate(system, noise, found.request.tier.compiled)
     norms = np.sqrt(abs(rounded(system.gram).diagonal()[: layout.size]))
-    if (norms[factors.kept] * factors.root.high[factors.kept].diagonal() > 1 / _NEAR).any():
-        written = decimal_noise(system, layout, problem.sample)
-        noise = np.where(written <= _NEAR * norms, np.maximum(noise, written), noise)
+    if (norms[factors.kept] * factors.root.high[factors.kept].diagonal() > 1 / NEAR).any():
+        written = decimal_noise(system, layout, sample)
+        noise = np.where(written <= NEAR * norms, np.maximum(noise, written), noise)
         factors = _eliminate(system, noise, found.request.tier.compiled)
     solutions, accuracy = _finish(found, layout, system, factors, collinear, reason, noise)
-    if not accuracy.meets(PROMISE):
-        warn(accuracy.shortfall())
-    return solutions
+    return solutions, None if accuracy.meets(PROMISE) else accuracy.shortfall()
 
 
 def cholesky(system: System, n: int) -> Factors | None:
