@@ -1,0 +1,99 @@
+"""Plots and the report: one pass over the rows, then the drawing. Matplotlib is first imported from here."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from leastwise.api.predicting import observed
+from leastwise.atomic import atomic_write
+from leastwise.errors import LeastwiseError, check_choice, quoted
+from leastwise.model.diagnose import ResidualSums, residual_tests
+from leastwise.model.patterns import has_influence, is_exact
+from leastwise.model.result import Result
+from leastwise.model.rows import Rows
+from leastwise.model.sample import Sample, gathered, leverage_is_cheap
+from leastwise.present import plots
+
+_PICTURES = (".png", ".svg", ".pdf")
+_MOST_TESTED_COLUMNS = 1000  # the tests take an eigendecomposition of that size
+
+
+def plot(model: Result, data: Any, y: Any, kind: str | None, weights: Any) -> Figure:
+    if isinstance(data, str) and data in plots.KINDS and kind is None and not os.path.exists(data):
+        raise LeastwiseError(f"The first argument is the data. Name the plot with kind={quoted(data)}.")
+    kind = kind if kind is not None else "effects" if data is not None else _own_kind(model) or "coefficients"
+    check_choice("kind", kind, plots.KINDS)
+    if kind not in plots.KINDS_WITH_ROWS:
+        return plots.shown_in_notebooks(plots.figure_of(model, kind))
+    if data is None:
+        raise LeastwiseError(
+            f"A model holds no rows, so pass the data for this plot: plot(data, kind={quoted(kind)})."
+        )
+    sample, _ = _look(model, data, y, weights, tested=False)
+    return plots.shown_in_notebooks(plots.figure_with_rows(model, sample, kind))
+
+
+def report(model: Result, path: str | os.PathLike[str], data: Any, y: Any, weights: Any) -> None:
+    from leastwise.present.report import report_html
+
+    if not isinstance(path, str | os.PathLike):
+        raise LeastwiseError('The file comes first, and the data second, as in report("fit.html", data).')
+    if Path(path).suffix.lower() not in (".html", ".htm", ""):
+        raise LeastwiseError(
+            f"A report is HTML, so it cannot go in {quoted(path, 300)}. End the name in .html."
+        )
+    with atomic_write(path) as file:
+        sample, tests = (None, None) if data is None else _look(model, data, y, weights, tested=True)
+        file.write(report_html(model, sample, tests).encode())
+
+
+def save_plot(model: Result, path: str | os.PathLike[str], data: Any) -> None:
+    """The descent, or the path of a penalty; for other fits, the data with the fit."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in _PICTURES:
+        raise LeastwiseError(
+            f"Cannot write a plot to {quoted(path, 300)}. End the name in .png, .svg or .pdf."
+        )
+    figure = plot(model, data, None, _own_kind(model), None)
+    with atomic_write(path) as file:
+        figure.savefig(file, format=suffix[1:], dpi=150)
+
+
+def _own_kind(model: Result) -> str | None:
+    if model.solution.path is not None:
+        return "path"
+    return "cost" if model.history is not None and model.solver != "cg" else None
+
+
+def _look(
+    model: Result, data: Any, y: Any, weights: Any, tested: bool
+) -> tuple[Sample, dict[str, Any] | None]:
+    """The sample, and the tests on all the residuals where they are wanted, possible and cheap."""
+    tested &= model.solution.geometry is not None and leverage_is_cheap(model)
+    tested &= model.solution.layout.size <= _MOST_TESTED_COLUMNS
+    total: ResidualSums | None = None
+
+    def samples() -> Iterator[Sample]:
+        nonlocal total
+        for sample, sums in observed(model, data, y, weights, partial(_of_batch, model, tested), "missing"):
+            total = total.merge(sums) if total and sums else sums
+            yield sample
+
+    sample = gathered(model, samples())
+    if not sample.rows:
+        raise LeastwiseError(
+            "No row can be drawn: each has a missing value, or a level that the model has not seen."
+        )
+    if total is None or not has_influence(model, sample) or is_exact(model, sample):
+        return sample, None
+    return sample, residual_tests(model, total)
+
+
+def _of_batch(model: Result, tested: bool, rows: Rows) -> tuple[Sample, ResidualSums | None]:
+    with np.errstate(all="ignore"):
+        return Sample.of(model, rows), ResidualSums.of(model, rows) if tested else None

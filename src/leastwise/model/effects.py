@@ -1,0 +1,165 @@
+"""What a change in one input does to the prediction, in the data's own units, with its interval."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from leastwise.design.calls import FACTORS, arguments
+from leastwise.design.formula_design import FormulaDesign
+from leastwise.formula.parser import parse_expression
+from leastwise.formula.syntax import Call, Name, Node, columns_in, unwrapped
+from leastwise.model.curves import Curve, Setting, along, curve_of
+from leastwise.model.distributions import t_critical
+from leastwise.model.inputs import Input
+from leastwise.model.probe import LEVEL, Probe
+from leastwise.model.result import Result
+
+RATIO = 1.1  # the change that is quoted for an input inside a logarithm
+_LOGARITHMS = {"log": math.log, "log2": math.log2, "log10": math.log10}
+_MOST_LEVELS = 4  # of more, the highest two and the lowest two are quoted
+
+
+@dataclass(frozen=True)
+class Change:
+    """On the scale of the formula's left side. The margin is NaN where there is no standard error."""
+
+    estimate: float
+    margin: float
+    level: str | None = None
+    setting: Setting = field(default_factory=dict)
+
+    @property
+    def unclear(self) -> bool:
+        """Whether the interval holds zero."""
+        return self.margin >= abs(self.estimate)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """`form` says what is compared.
+
+    step: the input rises by `end`. ratio: it is multiplied by `end`. span: it goes from `start` to `end`.
+    levels: each change's level against the level `start`. unknown: it takes rows to say, and there are none.
+    """
+
+    input: Input
+    form: Literal["step", "ratio", "span", "levels", "unknown"]
+    changes: tuple[Change, ...] = ()
+    start: Any = None
+    end: float = 0.0
+    levels: int = 0
+    turn: tuple[str, float] | None = None  # "highest" or "lowest", and where
+
+
+def effect_of(result: Result, input: Input, probe: Probe | None) -> Effect:
+    """Straight from the coefficients where one term says it all; otherwise by comparing predictions."""
+    node, position, name = _sole_term(result, input), input.positions[0].start, Name(input.name)
+    inside = unwrapped(arguments(node)["x"]) if isinstance(node, Call) else None
+    if input.categorical and (
+        node == name or (isinstance(node, Call) and node.function in FACTORS and inside == name)
+    ):
+        return _of_levels(result, input)
+    if node == name:
+        step = _step(result, input, probe)
+        return Effect(input, "step", (_times(result, position, step),), end=step)
+    if (
+        isinstance(node, Call)
+        and node.function in _LOGARITHMS
+        and inside == name
+        and len(arguments(node)) == 1
+    ):
+        return Effect(
+            input, "ratio", (_times(result, position, _LOGARITHMS[node.function](RATIO)),), end=RATIO
+        )
+    if probe is None or (curve := curve_of(probe, input)) is None or len(curve.grid) < 2:
+        return Effect(input, "unknown")
+    return _of_probed_levels(probe, curve) if input.categorical else _of_span(probe, curve)
+
+
+def _sole_term(result: Result, input: Input) -> Node | None:
+    design = result.solution.layout.design
+    if not isinstance(design, FormulaDesign):
+        return Name(input.name)
+    in_offset = any(input.name in columns_in(parse_expression(text)) for text in design.offsets)
+    if len(input.terms) > 1 or len(texts := design.variables[input.terms[0]]) > 1 or in_offset:
+        return None
+    return unwrapped(parse_expression(texts[0]))
+
+
+def _times(result: Result, position: int, amount: float) -> Change:
+    margin = t_critical(LEVEL, result.df_tests) * float(result.stderr[position])
+    return Change(float(result.coef[position]) * amount, margin * amount)
+
+
+def _step(result: Result, input: Input, probe: Probe | None) -> float:
+    """A round change that is common in the data: a power of ten, or for dates a day, 30 days or a year."""
+    least, most = result.solution.census.ranges.get(input.name, (0.0, 4.0))
+    spread, whole = (most - least) / 4, float(least).is_integer() and float(most).is_integer()
+    if probe is not None:
+        values = probe.values(input.name)
+        spread = float(np.ptp(probe.quantiles(input.name, [0.25, 0.75])) or np.ptp(values) / 4)
+        whole = bool((values == np.floor(values)).all())
+    if input.kind == "date" and spread >= 1:
+        return 365.0 if spread >= 365 else 30.0 if spread >= 30 else 1.0
+    step = 10.0 ** math.floor(math.log10(spread)) if 1e-300 < spread < math.inf else 1.0
+    return max(step, 1.0) if whole else step
+
+
+def _quoted(estimates: Any) -> list[int]:
+    known = np.flatnonzero(np.isfinite(estimates))
+    if len(known) > _MOST_LEVELS:
+        known = known[np.argsort(-estimates[known], kind="stable")[[0, 1, -2, -1]]]
+    return known.tolist()  # type: ignore[no-any-return]
+
+
+def _of_levels(result: Result, input: Input) -> Effect:
+    layout, span = result.solution.layout, input.positions[0]
+    (part,) = layout.design.terms[input.terms[0]].parts
+    assert part.factor is not None
+    names, coef = layout.levels[part.factor].names, result.coef[span.start : span.stop]
+    if part.contrasted:
+        pairs = [(at + 1, _times(result, span[at], 1.0)) for at in _quoted(coef)]
+        changes = [Change(each.estimate, each.margin, names[at]) for at, each in pairs]
+        return Effect(input, "levels", tuple(changes), names[0], levels=len(names))
+    changes, sign = [], np.array([-1.0, 1.0])
+    for at in _quoted(coef[1:] - coef[0]):
+        variance = float(sign @ result.covariance_of(np.array([span[0], span[at + 1]])) @ sign)
+        margin = t_critical(LEVEL, result.df_tests) * math.sqrt(variance) if variance >= 0 else math.nan
+        changes.append(Change(float(coef[at + 1] - coef[0]), margin, names[at + 1]))
+    return Effect(input, "levels", tuple(changes), names[0], levels=len(names))
+
+
+def _of_probed_levels(probe: Probe, curve: Curve) -> Effect:
+    name, grid = curve.input.name, curve.grid
+    first = probe.rows({name: np.full(len(grid) - 1, grid[0], object)})
+    estimates, margins = probe.difference(first, probe.rows({name: grid[1:]}))
+    changes = [Change(float(estimates[at]), float(margins[at]), grid[at + 1]) for at in _quoted(estimates)]
+    return Effect(curve.input, "levels", tuple(changes), grid[0], levels=curve.levels)
+
+
+def _of_span(probe: Probe, curve: Curve) -> Effect:
+    """Across the middle half of the rows, or all of them if that half has one value."""
+    name = curve.input.name
+    start, end = probe.quantiles(name, [0.25, 0.75]).tolist()
+    if start == end:
+        start, end = float(curve.grid[0]), float(curve.grid[-1])
+    changes = []
+    for line in curve.lines:
+        ends = (probe.rows(along(name, np.array([value]), line.setting)) for value in (start, end))
+        estimate, margin = probe.difference(*ends)
+        changes.append(Change(float(estimate[0]), float(margin[0]), setting=line.setting))
+    return Effect(curve.input, "span", tuple(changes), start, end, turn=_turn(probe, curve))
+
+
+def _turn(probe: Probe, curve: Curve) -> tuple[str, float] | None:
+    """A peak or a trough that has plenty of rows on both sides."""
+    if len(curve.lines) > 1:
+        return None
+    fit, (low, high) = curve.lines[0].fit, probe.quantiles(curve.input.name, [0.05, 0.95])
+    for word, signed in (("highest", fit), ("lowest", -fit)):
+        at = int(signed.argmax())
+        if low < curve.grid[at] < high and signed[at] - max(signed[0], signed[-1]) > 0.05 * np.ptp(fit):
+            return word, float(curve.grid[at])
+    return None
