@@ -1,0 +1,138 @@
+"""The whole design in memory, for tables too wide for a Gram matrix. An array is not copied; dummies are sparse."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from leastwise.arrays import Floats, Ints
+from leastwise.design.block import Block, Screening
+from leastwise.design.layout import Layout
+from leastwise.design.origin import choose_origin, magnitudes
+from leastwise.design.product import level_codes
+from leastwise.kernels.gram import is_sparse_panel, shifted
+from leastwise.kernels.twofold import rounded
+from leastwise.moments.census import Census
+from leastwise.moments.folds import Dealer
+from leastwise.moments.moments import Moments, Request
+from leastwise.moments.problem import Problem
+from leastwise.sources.batch import Batch
+
+_DENSE_CELLS = 2**21  # up to here, dummies are written out, which spares loading scipy.sparse
+_SQUARES = 1e-200, 1e200
+_Kept = tuple[Moments, list[tuple[Block, Ints]]]
+
+
+@dataclass(frozen=True)
+class Held:
+    """In the working basis of `layout`."""
+
+    layout: Layout
+    census: Census
+    X: Any  # dense, or sparse by columns
+    Y: Floats
+    weights: Floats | None
+    folds: Ints
+    codes: list[Ints]  # of each factor
+
+    @staticmethod
+    def of(problem: Problem, dealer: Dealer | None) -> "Held":
+        """In one pass."""
+        (_, parts), found = problem.summarise(partial(_keep, dealer), _join, _moments, products=False)
+        blocks, layout = [block for block, _ in parts if block.rows], found.layout
+        if not all(map(_in_range, blocks)):
+            sizes = np.max([magnitudes(block) for block in blocks], axis=0)
+            origin = choose_origin(problem.sample, layout.design.intercept, False, sizes)
+            layout, blocks = replace(layout, origin=origin), list(map(origin.scaled, blocks))
+        dense, shift = layout.design.dense, layout.origin.shift.copy()
+        codes = [_joined(list(each)) for each in zip(*(level_codes(layout, b) for b in blocks), strict=True)]
+        if isinstance(first := (blocks[0].features or [None])[0], np.ndarray) and first.ndim == 2:
+            shift[:dense] *= layout.origin.far
+        if first is not None and is_sparse_panel(first):
+            X = _sparse([block.features[0] for block in blocks], shift, layout.design.intercept)
+        else:
+            X = _joined([_less(block.features, shift[:dense], block.rows) for block in blocks])
+            X = _with_dummies(layout, X, codes, blocks) if layout.levels else X
+        return Held(
+            replace(layout, origin=replace(layout.origin, shift=shift)),
+            found.moments.census,
+            X,
+            _joined([_less(block.targets, shift[dense:], block.rows) for block in blocks]),
+            None if blocks[0].weights is None else _joined([block.weights for block in blocks]),
+            _joined([numbers for _, numbers in parts]),
+            codes,
+        )
+
+
+def _keep(dealer: Dealer | None, block: Block, request: Request) -> _Kept:
+    numbers = dealer(block) if dealer else np.zeros(block.rows, np.uint8)
+    bare = replace(block, batch=Batch({}, block.rows), screening=Screening())
+    return Moments.of(block, request), [(bare, numbers)]
+
+
+def _join(first: _Kept, second: _Kept) -> _Kept:
+    return first[0].merge(second[0]), first[1] + second[1]
+
+
+def _moments(kept: _Kept) -> Moments:
+    return kept[0]
+
+
+def _joined(parts: list[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _in_range(block: Block) -> bool:
+    """Whether squares can be summed as they stand."""
+    for panel in map(rounded, (*block.features, *block.targets, *block.values)):
+        if is_sparse_panel(panel):
+            sizes = abs(panel.data[panel.data != 0]).astype(np.float64)
+            if len(sizes) and not (sizes.max() < 1e100 and sizes.min() > 1e-100):
+                return False
+        elif panel.dtype == np.float64:
+            panel = panel.reshape(len(panel), -1)
+            with np.errstate(all="ignore"):
+                squares = np.einsum("ij,ij->j", panel, panel)
+            if squares.max() > _SQUARES[1] or panel[:, squares < _SQUARES[0]].any():
+                return False
+    return True
+
+
+def _less(panels: list[Any], shift: Floats, rows: int) -> Floats:
+    if len(panels) == 1 and isinstance(panels[0], np.ndarray) and panels[0].ndim == 2:
+        whole = panels[0].flags.forc and panels[0].dtype == np.float64 and not shift.any()
+        return panels[0] if whole else panels[0] - shift  # type: ignore[no-any-return]
+    return shifted(panels, shift, slice(0, rows))[1:].T  # type: ignore[no-any-return]
+
+
+def _sparse(parts: list[Any], shift: Floats, intercept: bool) -> Any:
+    """A column with no gaps may be far from zero, as times are. It is shifted, and `shift` records that."""
+    from scipy import sparse
+
+    X = sparse.csc_array(parts[0] if len(parts) == 1 else sparse.vstack(parts), dtype=np.float64)
+    X.sum_duplicates()
+    for j in np.flatnonzero(np.diff(X.indptr) == X.shape[0]) if intercept else ():
+        values = X.data[X.indptr[j] : X.indptr[j + 1]]
+        shift[j] = np.median(values)
+        values -= shift[j]
+    return X
+
+
+def _with_dummies(layout: Layout, dense: Floats, codes: list[Ints], blocks: list[Block]) -> Any:
+    count = len(dense)
+    values = [_joined(list(map(rounded, each))) for each in zip(*(b.values for b in blocks), strict=True)]
+    columns, entries = [np.tile(layout.dense_at, (count, 1))], [dense]
+    for index, grid in layout.grids.items():
+        slot = layout.design.slots[index]
+        columns.append(grid[tuple(codes[factor] for factor in slot.factors)])
+        entries.append(np.ones(count) if slot.value is None else values[slot.value])
+    at, amounts = np.column_stack(columns), np.column_stack(entries)
+    if count * layout.size <= _DENSE_CELLS:
+        X = np.zeros((count, layout.size + 1))  # the last column takes the baselines
+        X[np.arange(count)[:, None], at] = amounts
+        return np.ascontiguousarray(X[:, :-1])
+    from scipy import sparse
+
+    starts = np.concatenate([[0], (at >= 0).sum(axis=1).cumsum()])
+    return sparse.csr_array((amounts[at >= 0], at[at >= 0], starts), (count, layout.size)).tocsc()

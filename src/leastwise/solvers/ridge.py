@@ -1,0 +1,93 @@
+"""Ridge: (XᵀX + strength·D)·θ = Xᵀy, where D is diagonal. One decomposition serves many strengths."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from leastwise.arrays import Floats, Ints
+from leastwise.kernels.eliminate import eliminate
+from leastwise.kernels.twofold import Twofold
+from leastwise.solvers.normal import _inverse as triangular_inverse
+from leastwise.solvers.training import GramTraining, Trace
+
+HARD = 1e6  # a condition number that would leave fewer than nine digits
+_SINGULAR = 1e-14
+_BAND = 1e10  # the strengths that share a decomposition span at most this ratio
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """A basis in which XᵀX and D are both diagonal, for a run of strengths."""
+
+    basis: Floats
+    gains: Floats  # the inverse of XᵀX + strength·D there, a row for each strength
+    freedom: Floats
+    condition: float
+
+
+def spectra(training: GramTraining, l2: Floats, strengths: Floats) -> list[Spectrum]:
+    """Whitening by a middle strength, not by D, copes with unpenalised columns and with any mix of units."""
+    found = []
+    for band in _bands(strengths):
+        middle = band[0] ** 0.5 * band[-1] ** 0.5
+        basis, condition = _whitening(training, l2, middle)
+        shrunk = basis * np.sqrt(middle * l2)[:, None]
+        if len(band) == 1:
+            gains, freedom = np.ones((1, basis.shape[1])), np.array([basis.shape[1] - (shrunk**2).sum()])
+        else:
+            shares, turn = np.linalg.eigh(shrunk.T @ shrunk)
+            basis, shares = basis @ turn, shares.clip(0, 1)
+            gains = 1 / (1 - shares + (band / middle)[:, None] * shares)
+            freedom = gains @ (1 - shares)
+        found.append(Spectrum(basis, gains, freedom, condition))
+    return found
+
+
+def trace_ridge(training: GramTraining, target: int, found: list[Spectrum]) -> Trace:
+    theta = [(each.gains * (training.cross[target] @ each.basis)) @ each.basis.T for each in found]
+    return Trace.direct(np.concatenate(theta), np.concatenate([each.freedom for each in found]))
+
+
+def precise_ridge(training: GramTraining, l2: Floats, strength: float, compiled: bool) -> Floats | None:
+    """Targets × columns, solved in double-double. None if the system is singular even so."""
+    assert training.exact is not None
+    n, used = len(l2), np.flatnonzero(training.scale.usable)
+    at, diagonal = np.append(used, np.arange(n, len(training.exact))), np.arange(len(used))
+    units = np.append(training.scale.units[used], np.ones(len(at) - len(used)))
+    system: Twofold = training.exact[np.ix_(at, at)] * units * units[:, None]
+    system[diagonal, diagonal] = system[diagonal, diagonal] + strength * l2[used]
+    work, kept = eliminate(system[None], np.full((1, len(used)), 1e-13), compiled)
+    theta = np.zeros((len(at) - len(used), n))
+    theta[:, used] = -work.high[0, len(used) :, : len(used)]
+    return theta if kept.all() else None
+
+
+def _bands(strengths: Floats) -> Iterator[Floats]:
+    while len(strengths):
+        count = int(np.count_nonzero(strengths >= strengths[0] / _BAND))
+        yield strengths[:count]
+        strengths = strengths[count:]
+
+
+def _whitening(training: GramTraining, l2: Floats, strength: float) -> tuple[Floats, float]:
+    """B, with B·Bᵀ the inverse of XᵀX + strength·D. If that is singular, the solutions have the least penalty."""
+    used: Ints = np.flatnonzero(training.scale.usable)
+    sizes = (1 + strength * l2[used]) ** -0.5
+    system = (training.gram if len(used) == len(l2) else training.gram[np.ix_(used, used)]) * sizes
+    system *= sizes[:, None]
+    np.fill_diagonal(system, 1.0)
+    try:
+        root = triangular_inverse(np.linalg.cholesky(system).T)
+        condition = float(np.einsum("ij,ij->i", root, root).max(initial=1.0))
+    except np.linalg.LinAlgError:
+        condition = np.inf
+    if not condition * _SINGULAR * len(used) < 1:
+        values, vectors = np.linalg.eigh(system)
+        kept = values > _SINGULAR * values[-1]
+        root, null, measure = vectors[:, kept] / np.sqrt(values[kept]), vectors[:, ~kept], np.sqrt(l2[used])
+        if strength == 0:
+            root -= null @ np.linalg.lstsq(null * measure[:, None], root * measure[:, None], rcond=1e-12)[0]
+    basis = np.zeros((len(l2), root.shape[1]))
+    basis[used] = root * sizes[:, None]
+    return basis, condition

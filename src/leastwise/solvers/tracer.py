@@ -1,0 +1,95 @@
+"""The solutions on some training rows, by whichever method suits the penalty and the form of the data."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from leastwise.arrays import Floats
+from leastwise.options.penalty import Search
+from leastwise.solvers.costs import Costs
+from leastwise.solvers.folded import DUAL_ROWS
+from leastwise.solvers.lasso import Effort, strongest, trace_lasso
+from leastwise.solvers.ridge import Spectrum, spectra, trace_ridge
+from leastwise.solvers.ridge_wide import Dual, trace_by_gradients
+from leastwise.solvers.training import GramTraining, RowTraining, Trace, Training
+
+
+@dataclass(frozen=True)
+class Tracer:
+    """Ridge's decompositions are shared among the targets."""
+
+    training: Training
+    costs: Costs
+    effort: Effort
+    _spectra: dict[bytes, list[Spectrum]] = field(default_factory=dict)
+
+    @property
+    def linear(self) -> bool:
+        return not self.costs.penalty.l1_ratio and not self.costs.penalty.has_bounds
+
+    @property
+    def method(self) -> tuple[str, str]:
+        """The solver's name, and a few words on it."""
+        if not self.linear:
+            return "cd", "coordinate descent"
+        if isinstance(self.training, GramTraining):
+            return "normal", "the normal equation, with a penalty"
+        if self.dual:
+            return "normal", "more columns than rows, so the dual of the normal equation"
+        return "cg", "too many rows and columns for the normal equation, so conjugate gradients"
+
+    def trace(self, target: int, strengths: Floats) -> Trace:
+        training = self.training
+        if not self.linear:
+            return trace_lasso(
+                training, target, self.costs.on(training.scale, target), strengths, self.effort
+            )
+        if isinstance(training, GramTraining):
+            return trace_ridge(training, target, self.spectra(strengths))
+        if self.dual:
+            return self.dual.trace(target, strengths)
+        return trace_by_gradients(training, target, self.l2, strengths, self.effort)
+
+    def strengths(self, target: int) -> Floats:
+        """Those to try, from where the penalty leaves next to nothing down to where it hardly matters."""
+        penalty, scale = self.costs.penalty, self.training.scale
+        search = penalty.search or Search(())
+        given = [] if isinstance(penalty.strength, str) else [float(penalty.strength)]
+        if search.strengths is not None:
+            return np.array(sorted({*search.strengths, *given}, reverse=True))
+        costs, n = self.costs.on(scale, target), int(scale.usable.sum())
+        if penalty.l1_ratio:
+            top = strongest(self.training, target, costs, self.effort) or 1.0
+            top *= min(penalty.l1_ratio * 1e3, 1.0)
+            bottom = top * (1e-4 if scale.rows > n else 1e-2)
+        else:
+            l2 = self.l2[scale.usable & (self.l2 > 0)]
+            top, bottom = (
+                (1e3 * max(n / scale.rows, 1) / l2.min(), 1e-6 / l2.max()) if len(l2) else (1.0, 1e-6)
+            )
+        bottom = top * search.span if search.span else given[0] if given and given[0] > 0 else bottom
+        tried = np.geomspace(max(top, bottom), bottom, search.count)
+        return np.array(sorted({*(tried[:-1] if given else tried), *given}, reverse=True))
+
+    def spectra(self, strengths: Floats) -> list[Spectrum]:
+        assert isinstance(self.training, GramTraining)
+        if (key := strengths.tobytes()) not in self._spectra:
+            self._spectra[key] = spectra(self.training, self.l2, strengths)
+        return self._spectra[key]
+
+    @cached_property
+    def l2(self) -> Floats:
+        return self.costs.on(self.training.scale, 0)[1]  # type: ignore[no-any-return]
+
+    @cached_property
+    def dual(self) -> Dual | None:
+        if not isinstance(self.training, RowTraining) or len(self.training.root) > DUAL_ROWS:
+            return None
+        return Dual(self.training, self.l2, self.costs.layout.design.intercept)
+
+    def working(self, target: int, trace: Trace) -> tuple[Floats, Floats]:
+        """Theta for the working columns, and the base that goes with it."""
+        scale = self.training.scale
+        theta = trace.theta * scale.units[trace.columns]
+        return theta, scale.means[len(scale.units) + target] - theta @ scale.means[trace.columns]
