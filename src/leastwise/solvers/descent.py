@@ -67,6 +67,12 @@ class Run:
         centred = self.landscape.centred_gradient(self.point, self.gradient)
         return self.gauge.distance(*self.landscape.split(self.point), centred)
 
+    def cost(self) -> tuple[float, float]:
+        """The residual sum of squares at the best intercept, and J, both to every digit."""
+        quadratic, (theta, miss) = self.landscape.quadratic, self.landscape.split(self.point)
+        rss = quadratic.rss(theta, self.landscape.centred_gradient(self.point, self.gradient))
+        return rss, (rss / quadratic.statistics.weight + miss * miss) / 2 + quadratic.penalised(theta)
+
     def history(self, last_cost: float | None = None) -> History:
         landscape, unit = self.landscape, self.landscape.unit
         steps, points = self.trail.kept()
@@ -156,8 +162,7 @@ def conclude_run(run: Run, solver: str, reason: str) -> Solution:
     landscape, quadratic, options = run.landscape, run.landscape.quadratic, run.options
     theta, miss = landscape.split(run.point)
     gradient, distance = landscape.centred_gradient(run.point, run.gradient), run.distance()
-    rss = quadratic.rss(theta, gradient)
-    cost = (rss / quadratic.statistics.weight + miss * miss) / 2 + quadratic.penalised(theta)
+    rss, cost = run.cost()
     solution = quadratic.solution(theta, miss, rss, solver, reason=reason, history=run.history(cost))
     singular = run.gauge.singular and not np.any(quadratic.ridge)
     if distance <= CONVERGED and run.gauge.inverse is not None and quadratic.penalty is None:
