@@ -64,9 +64,9 @@ def _curve(probe: Probe, input: Input) -> Curve:
     lines, y = [], np.full(len(x), np.nan)
     for index, setting in enumerate(settings):
         rows = probe.rows(along(input.name, grid, setting))
-        lines.append(
-            Line(setting, rows.fitted, probe.band(rows), probe.band(rows, "prediction") if predicts else None)
-        )
+        confidence = None if input.categorical and input.name in treatment.cluster else probe.band(rows)
+        prediction = probe.band(rows, "prediction") if predicts else None
+        lines.append(Line(setting, rows.fitted, confidence, prediction))
         if (own := line == index).any():
             y[own] = (
                 probe.rows(along(input.name, values[own], setting)).fitted + probe.sample["residual"][own]

@@ -1,11 +1,12 @@
 """What a change in one input does to the prediction, in the data's own units, with its interval."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from leastwise.arrays import Floats
 from leastwise.design.calls import FACTORS, arguments
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.formula.parser import parse_expression
@@ -17,8 +18,16 @@ from leastwise.model.probe import LEVEL, Probe
 from leastwise.model.result import Result
 
 RATIO = 1.1  # the change that is quoted for an input inside a logarithm
+PERIODS = {
+    365.0: "year",
+    30.0: "30 days",
+    1.0: "day",
+    1 / 24: "hour",
+    1 / 1440: "minute",
+    1 / 86400: "second",
+}
 _LOGARITHMS = {"log": math.log, "log2": math.log2, "log10": math.log10}
-_MOST_LEVELS = 4  # of more, the highest two and the lowest two are quoted
+QUOTED_LEVELS = 4  # of more, the highest two and the lowest two are quoted
 
 
 @dataclass(frozen=True)
@@ -40,16 +49,21 @@ class Change:
 class Effect:
     """`form` says what is compared.
 
-    step: the input rises by `end`. ratio: it is multiplied by `end`. span: it goes from `start` to `end`.
-    levels: each change's level against the level `start`. unknown: it takes rows to say, and there are none.
+    step: the input rises by `end`.
+    switch: it goes from 0 to 1, its only values.
+    ratio: it is multiplied by `end`.
+    span: it goes from `start` to `end`.
+    levels: it goes from the level `start` to each change's level.
+    unknown: it takes rows to say and there are none, or the input cannot move alone.
     """
 
     input: Input
-    form: Literal["step", "ratio", "span", "levels", "unknown"]
+    form: Literal["step", "switch", "ratio", "span", "levels", "unknown"]
     changes: tuple[Change, ...] = ()
     start: Any = None
     end: float = 0.0
     levels: int = 0
+    bends: bool = False
     turn: tuple[str, float] | None = None  # "highest" or "lowest", and where
 
 
@@ -60,8 +74,14 @@ def effect_of(result: Result, input: Input, probe: Probe | None) -> Effect:
     if input.categorical and (
         node == name or (isinstance(node, Call) and node.function in FACTORS and inside == name)
     ):
-        return _of_levels(result, input)
+        effect = _of_levels(result, input)
+        if input.name not in result.treatment.cluster:
+            return effect
+        # Residuals sum to zero within a level, so errors clustered by it know nothing of that level's noise.
+        return replace(effect, changes=tuple(replace(each, margin=math.nan) for each in effect.changes))
     if node == name:
+        if probe is not None and set(probe.values(input.name).tolist()) == {0, 1}:
+            return Effect(input, "switch", (_times(result, position, 1.0),))
         step = _step(result, input, probe)
         return Effect(input, "step", (_times(result, position, step),), end=step)
     if (
@@ -94,24 +114,24 @@ def _times(result: Result, position: int, amount: float) -> Change:
 
 
 def _step(result: Result, input: Input, probe: Probe | None) -> float:
-    """A round change that is common in the data: a power of ten, or for dates a day, 30 days or a year."""
+    """A round change that is common in the data: a power of ten, or for a date one of PERIODS."""
     least, most = result.solution.census.ranges.get(input.name, (0.0, 4.0))
     spread, whole = (most - least) / 4, float(least).is_integer() and float(most).is_integer()
     if probe is not None:
         values = probe.values(input.name)
         spread = float(np.ptp(probe.quantiles(input.name, [0.25, 0.75])) or np.ptp(values) / 4)
         whole = bool((values == np.floor(values)).all())
-    if input.kind == "date" and spread >= 1:
-        return 365.0 if spread >= 365 else 30.0 if spread >= 30 else 1.0
+    if input.kind == "date":
+        return max((days for days in PERIODS if days <= spread), default=1.0 if whole else min(PERIODS))
     step = 10.0 ** math.floor(math.log10(spread)) if 1e-300 < spread < math.inf else 1.0
     return max(step, 1.0) if whole else step
 
 
 def _quoted(estimates: Any) -> list[int]:
     known = np.flatnonzero(np.isfinite(estimates))
-    if len(known) > _MOST_LEVELS:
+    if len(known) > QUOTED_LEVELS:
         known = known[np.argsort(-estimates[known], kind="stable")[[0, 1, -2, -1]]]
-    return known.tolist()  # type: ignore[no-any-return]
+    return known.tolist()
 
 
 def _of_levels(result: Result, input: Input) -> Effect:
@@ -150,7 +170,12 @@ def _of_span(probe: Probe, curve: Curve) -> Effect:
         ends = (probe.rows(along(name, np.array([value]), line.setting)) for value in (start, end))
         estimate, margin = probe.difference(*ends)
         changes.append(Change(float(estimate[0]), float(margin[0]), setting=line.setting))
-    return Effect(curve.input, "span", tuple(changes), start, end, turn=_turn(probe, curve))
+    bends = any(_bends(curve.grid, line.fit) for line in curve.lines)
+    return Effect(curve.input, "span", tuple(changes), start, end, bends=bends, turn=_turn(probe, curve))
+
+
+def _bends(grid: Floats, fit: Floats) -> bool:
+    return bool(abs(fit - np.interp(grid, grid[[0, -1]], fit[[0, -1]])).max() > 0.01 * np.ptp(fit))
 
 
 def _turn(probe: Probe, curve: Curve) -> tuple[str, float] | None:
@@ -161,5 +186,5 @@ def _turn(probe: Probe, curve: Curve) -> tuple[str, float] | None:
     for word, signed in (("highest", fit), ("lowest", -fit)):
         at = int(signed.argmax())
         if low < curve.grid[at] < high and signed[at] - max(signed[0], signed[-1]) > 0.05 * np.ptp(fit):
-            return word, float(curve.grid[at])
+            return word, round(float(curve.grid[at]), 1 - math.floor(math.log10(high - low)))
     return None

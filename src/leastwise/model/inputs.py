@@ -58,7 +58,7 @@ def idle(result: Result, inputs: Sequence[Input]) -> list[bool]:
 
 
 def strongest_first(result: Result, probe: Probe | None) -> list[Input]:
-    """The inputs that are not idle, by how far their terms move the sample's predictions; without one, in order."""
+    """The inputs that are not idle, by how far each moves the predictions; with no probe, in order."""
     inputs = inputs_of(result)
     active = [each for each, unused in zip(inputs, idle(result, inputs), strict=True) if not unused]
     if probe is None or len(active) < 2:

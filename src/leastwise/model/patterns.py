@@ -1,6 +1,6 @@
 """Patterns in a sample's residuals, for any fit: what the diagnostic plots draw, and how large each fault is.
 
-A test on a million rows finds faults too small to matter. These measure size, and ask only that it is not chance.
+A test on a million rows finds faults too small to matter. These must be large, and also unlikely by chance.
 """
 
 from dataclasses import dataclass
@@ -31,6 +31,11 @@ def is_exact(result: Result, sample: Sample) -> bool:
     return bool(abs(sample["residual"]).max() <= 1e-13 * abs(sample["fitted"]).max()) or (
         sample.training and result.df_resid <= 0 and result.solution.geometry is not None
     )
+
+
+def typical_error(result: Result) -> float:
+    """The root mean square of the training residuals. Unlike sigma, it ignores the weights' scale."""
+    return float(np.sqrt(max(result.solution.rss, 0.0) / result.solution.weight)) * result.unit
 
 
 def standardised(result: Result, sample: Sample) -> Floats:
@@ -89,6 +94,8 @@ def driving_rows(result: Result, sample: Sample) -> Ints:
 
 def neighbours_agree(result: Result, durbin_watson: float) -> bool:
     """The statistic is 2 − 2r, for a correlation r between one row's residual and the next."""
+    if result.treatment.frequency:  # the copies of a row have no order
+        return False
     return bool(abs(1 - durbin_watson / 2) > max(0.2, 3.5 / np.sqrt(result.n_rows)))
 
 

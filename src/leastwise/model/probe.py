@@ -1,6 +1,6 @@
 """What the model predicts for made-up rows: some inputs are set, and the others are held still.
 
-A number that is not set is held at its median (zero, in a sparse matrix). A category is averaged over its levels.
+A number is held at its median (zero, in a sparse matrix). A category is averaged over its levels.
 """
 
 from collections import Counter
@@ -73,7 +73,7 @@ class Probe:
             return None
         lower, upper = Predictor(self.result, "average", interval=kind, level=LEVEL).bounds(rows)
         if np.isnan(lower).all() and kind == "confidence":
-            # Robust errors know no variance for the average of an absorbed factor, so the band is about that average.
+            # Robust errors have no variance for an absorbed factor's average, so that is taken as known.
             margin = self._margin(_whitened(rows))
             return rows.fitted - margin, rows.fitted + margin
         return lower, upper
@@ -131,9 +131,9 @@ class Probe:
     def _medians(self) -> Floats:
         uniform = self.sample.uniform
         X, counts = self.sample.inputs["X"][uniform], self.sample["count"][uniform]
-        if (counts == 1).all():
-            return np.quantile(X, 0.5, axis=0, method="inverted_cdf")  # type: ignore[no-any-return]
-        return np.quantile(X, 0.5, axis=0, method="inverted_cdf", weights=counts)  # type: ignore[no-any-return]
+        return np.quantile(
+            X, 0.5, axis=0, method="inverted_cdf", weights=None if (counts == 1).all() else counts
+        )
 
     def _matrix(self, settings: Mapping[str, Any], count: int) -> Any:
         ((name, values),) = settings.items()  # columns of an array never interact

@@ -1,4 +1,4 @@
-"""A bounded sample of rows to draw: a uniform one, and the extremes that it would miss. It merges, so it streams."""
+"""A bounded, mergeable sample of rows to draw: a uniform one, and the extremes that it would miss."""
 
 import math
 from collections.abc import Iterable
@@ -30,8 +30,11 @@ _TOP_END = ("leverage", "cooks_distance")
 class Sample:
     """`measures` has the columns of `influence`, and for each row:
 
-    row: its number, from 1. count: the copies that it stands for. precision: its weight, unless that is a count.
-    scaled: its residual at a precision of 1. key: a hash of its number; the uniform sample is the smallest keys.
+    row: its number, from 1.
+    key: a hash of that. The uniform sample is the rows with the smallest keys.
+    count: its frequency weight, or 1.
+    precision: its precision weight, or 1.
+    scaled: its residual at a precision of 1.
     """
 
     measures: dict[str, Floats]

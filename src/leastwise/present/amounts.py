@@ -36,7 +36,7 @@ def value_text(value: Any, kind: Kind, beside: float | None = None) -> str:
         return str(moment).replace("T", " ") if 0 < gap < 2 else str(moment)[:10]
     if value.is_integer() and abs(value) < 10_000:  # perhaps a year
         return f"{value:.0f}".replace("-", MINUS)
-    extra = max(math.ceil(math.log10(abs(value) / gap)), 0) if value and gap else 0
+    extra = max(math.floor(math.log10(abs(value) / gap)), 0) if value and gap else 0
     return amount(value, min(3 + extra, 16))
 
 

@@ -1,4 +1,4 @@
-"""What all plots share: figures made without pyplot, colours, readable axes, and text that is never mathematics."""
+"""What plots share: figures made without pyplot, colours, readable axes, and names that stay text."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,10 +18,11 @@ from leastwise.present.amounts import MINUS, amount, shortened
 
 # Each shows on white and on black.
 LINE, DOTS, ACCENT, GUIDE = "#2f6fde", "#6b7f99", "#dd6b20", "#8a94a3"
-SERIES = (LINE, ACCENT, "#1a9e77", "#b35cc9", "#b89a10")
+SERIES = (LINE, "#d6457f", "#1a9e77", "#b89a10", "#8d63d2")
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # for any text that holds a user's words
-PANEL = (3.9, 3.0)
+PANEL = (3.7, 2.9)
 SINGLE = (6.4, 4.4)
+_STEPS = [1, 2, 5, 10]
 
 
 def new_figure(size: tuple[float, float] = SINGLE) -> Figure:
@@ -36,7 +37,7 @@ def new_axes(figure: Figure, *place: int) -> Axes:
     axes.grid(True, color=GUIDE, alpha=0.18, linewidth=0.7)
     axes.set_axisbelow(True)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=_STEPS, min_n_ticks=3))
         axis.set_major_formatter(_Compact())
     return axes
 
@@ -49,17 +50,18 @@ def name_axes(axes: Axes, x: str, y: str) -> None:
 def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], title: str = "") -> None:
     """Above the plot, where it hides no point."""
     room = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi * 13  # in letters
-    columns = max(min(int(room // (max(len(text) for _, text in entries) + 5)), len(entries)), 1)
+    widths = [len(text) + 5 for _, text in entries]
+    columns = len(entries) if sum(widths) <= room else max(int(room // max(widths)), 1)
     box = axes.legend(
         [artist for artist, _ in entries],
         ["-"] * len(entries),  # Matplotlib would drop a label that starts with an underscore
-        loc="lower left",
-        bbox_to_anchor=(0, 1.01),
+        loc="lower right",
+        bbox_to_anchor=(1, 1.01),
         ncols=columns,
         frameon=False,
         fontsize="small",
         title_fontsize="small",
-        alignment="left",
+        alignment="right",
         handlelength=1.2,
         handletextpad=0.5,
         columnspacing=1.2,
@@ -74,16 +76,24 @@ def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], title: str = "") -
 
 
 def dots(axes: Axes, sample: Sample, x: Any, y: Floats, among: Any = True, colour: str | None = None) -> None:
-    """Fainter as there are more. Rows that were kept for being extreme stand out, so that they pass for no crowd."""
+    """Fainter as there are more. Rows kept for being extreme are set apart, lest they seem common."""
     count, shown = int(sample.uniform.sum()), np.isfinite(y) & among
     size, alpha = (
         float(np.interp(count, [30, 300, 3000], [26, 14, 6])),
         np.interp(count, [30, 3000], [0.7, 0.3]),
     )
     own = shown & sample.uniform
-    axes.scatter(x[own], y[own], s=size, color=colour or DOTS, alpha=alpha, linewidths=0, zorder=2)
+    axes.scatter(
+        x[own],
+        y[own],
+        s=size,
+        color=colour or DOTS,
+        alpha=alpha * (0.6 if colour else 1),
+        linewidths=0,
+        zorder=2,
+    )
     if (own := shown & ~sample.uniform).any():
-        axes.scatter(x[own], y[own], s=size, color=colour or ACCENT, alpha=0.75, linewidths=0, zorder=2)
+        axes.scatter(x[own], y[own], s=size, color=ACCENT, alpha=0.75, linewidths=0, zorder=2)
 
 
 def sampling(sample: Sample) -> str:
@@ -123,7 +133,7 @@ class _RoundLogarithms(LogLocator):
     def tick_values(self, vmin: float, vmax: float) -> Any:
         ratio = vmax / vmin
         if ratio < 6:
-            return [tick for tick in MaxNLocator(5).tick_values(vmin, vmax) if tick > 0]
+            return [tick for tick in MaxNLocator(6, steps=_STEPS).tick_values(vmin, vmax) if tick > 0]
         steps = (1, 2, 5) if ratio < 200 else (1, 3) if ratio < 3000 else (1,)
         return LogLocator(subs=steps, numticks=9).tick_values(vmin, vmax)
 

@@ -9,7 +9,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Ints
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.errors import LeastwiseError
 from leastwise.model.curves import NAMED_LEVELS, Curve, Line
@@ -79,7 +79,9 @@ def _draw_line(
 def _draw_levels(
     axes: Axes, grid: Floats, line: Line, scale: TargetScale, colour: str
 ) -> list[tuple[Artist, str]]:
-    (marks,) = axes.plot(grid, scale(line.fit), "o", color=colour, markersize=6, zorder=4)
+    (marks,) = axes.plot(
+        grid, scale(line.fit), "_", color=colour, markersize=15, markeredgewidth=2.6, zorder=4
+    )
     entries: list[tuple[Artist, str]] = [(marks, "Fit")]
     for band, alpha, width, order, text in (
         (line.confidence, 1.0, 2, 3, "95% confidence"),
@@ -108,7 +110,7 @@ def _number_axis(axes: Axes, sample: Sample, curve: Curve) -> tuple[Floats, Floa
         return grid + epoch, x + epoch, curve.input.name
     distinct = np.unique(x)
     if 1 < len(distinct) <= 20 and len(x) > 15 * len(distinct) and (distinct == np.floor(distinct)).all():
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
         x = x + _jitter(sample) * np.diff(distinct).min() * min(0.04 * len(distinct), 0.25)
     return grid, x, curve.input.name
 
@@ -140,13 +142,26 @@ def _setting_text(result: Result, curve: Curve, line: Line) -> str:
     return value_text(value, design.vocabulary.kinds[name], value + min(np.diff(values)))
 
 
+def _without_large_factors(result: Result, rows: Ints) -> Ints:
+    """Their levels would crowd out all the other terms."""
+    layout, wanted = result.solution.layout, np.ones(len(result.coef), bool)
+    at = int(layout.design.intercept)
+    for term in layout.design.terms if layout.levels else ():
+        count = layout.count(term)
+        wanted[at : at + count] = not term.has_factor or count <= _MOST_COEFFICIENTS
+        at += count
+    return rows[wanted[rows]] if wanted[rows].any() else rows
+
+
 def coefficient_figure(result: Result) -> Figure:
-    """The intercept is left out unless it is alone. Of many, the clearest; or the largest, where there are no errors."""
+    """With no intercept, unless it is alone. Of many, those with the largest t, or else the largest."""
     columns, names = result.columns(), result.solution.layout.names
     rows = np.flatnonzero(np.isfinite(result.coef))
-    rows = rows[1:] if result.solution.layout.design.intercept and len(rows) > 1 else rows
     if not (count := len(rows)):
         raise LeastwiseError("This model has no coefficients to draw.")
+    if result.solution.layout.design.intercept and count > 1:
+        rows, count = rows[1:], count - 1
+    rows = _without_large_factors(result, rows)
     errors = bool(np.isfinite(columns["stderr"][rows]).any())
     rows = np.sort(rows[np.argsort(-abs(columns["t" if errors else "estimate"][rows]))[:_MOST_COEFFICIENTS]])
     figure = new_figure((6.4, 1.1 + 0.27 * max(len(rows), 3)))
@@ -161,8 +176,6 @@ def coefficient_figure(result: Result) -> Figure:
         axes.text(
             1.02, place, amount(estimate), transform=axes.get_yaxis_transform(), va="center", size="small"
         )
-    some = (
-        f": the {len(rows)} {'clearest' if errors else 'largest'} of {count:,}" if len(rows) < count else ""
-    )
+    some = f" ({len(rows)} of {count:,})" if len(rows) < count else ""
     axes.set_xlabel(("Coefficient and 95% interval" if errors else "Coefficient") + some, **PLAIN)
     return figure

@@ -46,7 +46,7 @@ def figure_with_rows(result: Result, sample: Sample, kind: str) -> Figure:
         probe = Probe(result, sample)
         inputs = strongest_first(result, probe)
         shown = curves(probe, inputs)
-        panels = [partial(draw_curve, curve=curve) for curve in shown]
+        panels: list[Callable[..., None]] = [partial(draw_curve, curve=curve) for curve in shown]
         if shown and not is_the_data(probe):
             some = (
                 f"The {len(shown)} strongest of {len(inputs):,} inputs"

@@ -1,6 +1,5 @@
 """The report: one HTML page that needs no network and runs no script."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,7 +14,7 @@ from leastwise.errors import LeastwiseError, printable
 from leastwise.model.curves import is_the_data
 from leastwise.model.effects import effect_of
 from leastwise.model.inputs import Input, strongest_first
-from leastwise.model.patterns import is_exact
+from leastwise.model.patterns import is_exact, typical_error
 from leastwise.model.probe import Probe
 from leastwise.model.result import Result
 from leastwise.model.sample import Sample
@@ -33,6 +32,7 @@ from leastwise.present.verdicts import verdicts
 _MOST_EFFECTS = 20
 _MOST_LINES = 30
 _LONGEST_TEXT = 2000
+_HEADINGS = {"stderr": "std. error", "2.5%": "95% from", "97.5%": "to"}
 _SOLVER_PLOTS = {
     "cost": "The cost at each step. It should fall and level off.",
     "contour": "The steps taken across the contours of the cost.",
@@ -98,7 +98,7 @@ def report_html(result: Result, sample: Sample | None, tests: dict[str, Any] | N
         equation=wording.equation(result),
         sampling=sample and sampling(sample),
         tests=tests and _test_rows(tests),
-        cells=cells,
+        headings=[_HEADINGS.get(name, name) for name in cells],
         coefficients=list(zip(*cells.values(), strict=True)),
         folded=[line.replace("; table() lists them", "") for line in folded[:_MOST_LINES]],
         facts=[
@@ -113,7 +113,7 @@ def report_html(result: Result, sample: Sample | None, tests: dict[str, Any] | N
 
 
 def _figures(result: Result) -> dict[str, str]:
-    error, target = math.sqrt(2 * max(result.cost, 0.0)), wording.Target.of(result)
+    error, target = typical_error(result), wording.Target.of(result)
     digits = 3 if not 0.999 < result.r2 < 1 else 6
     return {
         "share": percent(result.r2, digits),

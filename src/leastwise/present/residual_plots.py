@@ -1,5 +1,7 @@
 """The diagnostic plots. Each draws on axes that it is given."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -11,12 +13,12 @@ from leastwise.model.sample import Sample
 from leastwise.present.canvas import ACCENT, GUIDE, LINE, TargetScale, dots, name_axes
 
 _NAMED_ROWS = 3
-_GUIDE = {"color": GUIDE, "linewidth": 1, "linestyle": (0, (4, 3)), "zorder": 3}
+_ZERO: dict[str, Any] = {"color": GUIDE, "linewidth": 1, "linestyle": (0, (4, 3)), "zorder": 3}
 
 
 def draw_residuals(axes: Axes, result: Result, sample: Sample) -> None:
     weighted = bool((sample["precision"] != 1).any())
-    axes.axhline(0, **_GUIDE)
+    axes.axhline(0, **_ZERO)
     _against_fitted(axes, result, sample, sample["scaled"], "Residual × √weight" if weighted else "Residual")
 
 
@@ -43,11 +45,11 @@ def draw_leverage(axes: Axes, result: Result, sample: Sample) -> None:
     result.geometry("leverage")
     if not has_influence(result, sample):
         raise LeastwiseError(
-            "Leverage is of the rows that the model was fitted on, with at least two to spare. Pass those rows, "
+            "Leverage is of the rows that the model was fitted on, with two to spare. Pass those rows, "
             'or choose kind="residuals".'
         )
     leverage, scores, df = sample["leverage"], sample["studentized"], result.df_resid
-    axes.axhline(0, **_GUIDE)
+    axes.axhline(0, **_ZERO)
     dots(axes, sample, leverage, scores)
     axes.set_xlim(0, axes.get_xlim()[1])
     axes.set_ylim(axes.get_ylim())
@@ -57,7 +59,7 @@ def draw_leverage(axes: Axes, result: Result, sample: Sample) -> None:
         height = np.sqrt(internal * (df - 1) / np.where(internal < df, df - internal, np.nan))
         for curve in (height, -height):
             if axes.get_ylim()[0] < curve[-1] < axes.get_ylim()[1]:
-                axes.plot(grid, curve, **_GUIDE | {"color": ACCENT, "alpha": 0.3 + 0.6 * distance})
+                axes.plot(grid, curve, "--", color=ACCENT, linewidth=1, alpha=0.3 + 0.6 * distance)
     label = "Leverage" + (" (dashed: Cook's distance 0.5, 1)" if len(axes.lines) > 1 else "")
     name_axes(axes, label, _score(result, sample))
     _name_rows(axes, sample, leverage, scores, sample["cooks_distance"])
@@ -94,9 +96,10 @@ def _name_rows(axes: Axes, sample: Sample, x: Floats, y: Floats, sizes: Floats) 
     taken: list[Floats] = []
     for at in largest(np.where(np.isfinite(y) & (sizes > 0), sizes, np.nan), _NAMED_ROWS):
         place = (axes.transData - axes.transAxes).transform((x[at], y[at]))
-        if all((abs(place - other) > (0.25, 0.06)).any() for other in taken):
-            taken.append(place)
-            side = -1 if place[0] > 0.5 else 1
+        side = -1 if place[0] > 0.65 else 1
+        middle = place + np.array([0.14 * side, 0])
+        if all((abs(middle - other) > (0.28, 0.055)).any() for other in taken):
+            taken.append(middle)
             axes.annotate(
                 f"row {sample['row'][at]:,}",
                 (x[at], y[at]),

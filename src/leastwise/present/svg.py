@@ -16,7 +16,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from leastwise.present.canvas import LINE
+from leastwise.present.canvas import DOTS, LINE
 
 _INK, _MUTED = "#000000", "#555555"
 _SETTINGS: dict[Any, Any] = {
@@ -26,7 +26,13 @@ _SETTINGS: dict[Any, Any] = {
     "xtick.labelcolor": _MUTED,
     "ytick.labelcolor": _MUTED,
 }
-_THEMED = {_INK: "var(--ink)", _MUTED: "var(--muted)", "#ffffff": "var(--card)", LINE: "var(--line)"}
+_THEMED = {
+    _INK: "var(--ink)",
+    _MUTED: "var(--muted)",
+    "#ffffff": "var(--card)",
+    LINE: "var(--line)",
+    DOTS: "var(--dots)",
+}
 _CROWD = 50  # points, past which they are written as a few paths and not as an element each
 _LAYERS = 24  # one path is painted once where its points overlap, so it takes several to show density
 _LOCK = threading.RLock()
@@ -104,12 +110,7 @@ def _attributes(element: ElementTree.Element, name: str) -> Iterator[tuple[str, 
         elif key == "style":
             value = re.sub(r"#[0-9a-f]{6}", lambda found: _THEMED.get(found[0], found[0]), value)
             value = re.sub(r"font-family:[^;]*;? ?", "", value)
-            value = re.sub(r"font: ([^;]*?)[\d.]+px[^;]*", _font_size, value)
+            value = re.sub(r"font: [^;]*?([\d.]+px)[^;]*", r"font-size: \1", value)  # in older Matplotlib
         elif key == "d":
             value = re.sub(r"(\.\d\d)\d+", r"\1", " ".join(value.split()))
         yield key, value
-
-
-def _font_size(found: re.Match[str]) -> str:
-    """Older releases of Matplotlib write the shorthand."""
-    return "font-size:" + re.findall(r"[\d.]+px", found[0])[0]

@@ -43,7 +43,7 @@ def verdicts(result: Result, sample: Sample | None, tests: dict[str, Any] | None
         said += _independence(result, tests["statistic"][tests["test"].index("Durbin-Watson")])
     if inflated := near_duplicates(result):
         finding = Markup("Other inputs nearly duplicate {} (variance inflation up to {}).")
-        advice = "Predictions are not harmed, but these separate effects are poorly known. Keep one input of each kind."
+        advice = "Their separate effects are poorly known, though predictions hold. Keep one of each kind."
         said.append(
             Verdict(
                 "Distinct inputs",
@@ -55,7 +55,7 @@ def verdicts(result: Result, sample: Sample | None, tests: dict[str, Any] | None
 
 
 def _shape(found: Patterns, may_log: bool) -> Verdict:
-    finding, advice = "The errors show no curve of note along the predictions.", ""
+    finding, advice = "The errors show no curve that matters.", ""
     if found.bend.matters:
         finding = (
             f"The errors follow a curve, which accounts for {percent(found.bend.size, 2)} of their variance."
@@ -73,7 +73,10 @@ def _spread(result: Result, found: Patterns, may_log: bool) -> Verdict:
         finding = "The size of the errors changes with the prediction."
         if found.spread.matters and 0 < ratio < np.inf:
             times = amount(max(ratio, 1 / ratio), 2)
-            finding = f"Errors are {times} times as large for the {ends[0]} third of predictions as for the {ends[1]}."
+            finding = (
+                f"Errors are {times} times as large for the {ends[0]} third of predictions "
+                f"as for the {ends[1]}."
+            )
         if result.solution.geometry is None:
             advice = "The typical error does not hold for every row."
         elif result.treatment.robust:
@@ -89,11 +92,12 @@ def _spread(result: Result, found: Patterns, may_log: bool) -> Verdict:
 def _tails(found: Patterns, may_log: bool) -> Verdict:
     finding, advice = "The errors have neither a strong skew nor heavy tails.", ""
     if found.tails.matters:
+        fault, share = "skewed" if abs(found.skewness) > 1 else "heavy-tailed", percent(found.tails.size, 2)
         finding = (
-            f"The errors are {'skewed' if abs(found.skewness) > 1 else 'heavy-tailed'}: {percent(found.tails.size, 2)} "
-            f"of rows are over {FAR:g} standard deviations out, where a bell curve has {percent(NORMAL_FAR_SHARE, 2)}."
+            f"The errors are {fault}: {share} of rows are over {FAR:g} standard deviations out, where a bell "
+            f"curve has {percent(NORMAL_FAR_SHARE, 2)}."
         )
-        advice = "Look for mistakes in the rows with the largest errors, and expect some misses far beyond the typical one."
+        advice = "Look for mistakes in the rows with the largest errors, and expect some very large misses."
         advice += " Try fitting the logarithm of the target." if may_log and found.skewness > 1 else ""
     return Verdict("Bell-shaped errors", finding, advice, "qq", "The points should follow the line.")
 
@@ -118,7 +122,7 @@ def _independence(result: Result, statistic: float) -> list[Verdict]:
         return []
     finding = f"Neighbouring rows have related errors (Durbin-Watson {amount(statistic)}, where 2 is none)."
     advice = (
-        "If the rows come in groups or in order of time, the intervals may be too narrow: add the group or the time "
-        "as an input, or cluster the errors. If the table is only sorted by the target, ignore this."
+        "If the rows come in groups or in order of time, the intervals may be too narrow: add the group or "
+        "the time as an input, or cluster the errors. If the table is only sorted by the target, ignore this."
     )
     return [Verdict("Independent rows", finding, advice)]

@@ -7,15 +7,15 @@ import numpy as np
 from markupsafe import Markup
 
 from leastwise.design.formula_design import FormulaDesign
-from leastwise.model.effects import Change, Effect
+from leastwise.model.effects import PERIODS, QUOTED_LEVELS, Change, Effect
 from leastwise.model.inputs import idle, inputs_of
 from leastwise.model.response import transform_of
 from leastwise.model.result import Result
 from leastwise.present.amounts import MINUS, amount, counted, percent, shortened, value_text
-from leastwise.present.summary import shown_rows
+from leastwise.sources.batch import Kind
 
-_EQUATION_TERMS = 16
-_PERIODS = {1.0: "day", 30.0: "30 days", 365.0: "year"}
+_EQUATION_PIECES = 20
+_EQUATION_COLUMNS = 4
 
 
 def named(text: str) -> Markup:
@@ -32,7 +32,7 @@ def names(texts: list[str], most: int = 8) -> Markup:
 
 @dataclass(frozen=True)
 class Target:
-    """What changes are quoted in: percent of the quantity inside a logarithm, or else the left side's own units."""
+    """Changes are in percent of what is inside a logarithm, or else in the left side's own units."""
 
     name: str
     rate: float | None = None
@@ -47,10 +47,10 @@ class Target:
         )
         return Target(transform.name + added, transform.rate)
 
-    def change(self, value: float, signed: bool = False) -> str:
+    def change(self, value: float, digits: int = 3, signed: bool = False) -> str:
         with np.errstate(over="ignore"):
             size = value if self.rate is None else float(np.expm1(self.rate * value))
-        return (amount if self.rate is None else percent)(size if signed else abs(size), signed=signed)
+        return (amount if self.rate is None else percent)(size if signed else abs(size), digits, signed)
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,15 @@ def statements(result: Result, effect: Effect) -> tuple[list[Statement], Markup]
     """A sentence for each change, and a remark on them all."""
     target, said = Target.of(result), []
     for change in effect.changes:
-        outcome = Markup("{} is <strong>{} {}</strong>").format(
-            named(target.name), target.change(change.estimate), "higher" if change.estimate > 0 else "lower"
+        sharpness = min(abs(change.estimate) / change.margin, 1e5) if change.margin > 0 else 1.0
+        digits = math.ceil(math.log10(max(sharpness, 100.0))) + 1  # so that the ends of the interval differ
+        size = f"{target.change(change.estimate, digits)} {'higher' if change.estimate > 0 else 'lower'}"
+        outcome = Markup("{} is <strong>{}</strong>").format(
+            named(target.name), size if change.estimate else "no higher"
         )
-        outcome = outcome if change.estimate else named(target.name) + " is the same"
-        ends = (target.change(change.estimate + side * change.margin, signed=True) for side in (-1, 1))
+        ends = (
+            target.change(change.estimate + side * change.margin, digits, signed=True) for side in (-1, 1)
+        )
         interval = " to ".join(ends) if math.isfinite(change.margin) else ""
         said.append(Statement(_sentence(result, effect, change, outcome), interval, change.unclear))
     return said, _remark(effect)
@@ -77,24 +81,26 @@ def statements(result: Result, effect: Effect) -> tuple[list[Statement], Markup]
 def _sentence(result: Result, effect: Effect, change: Change, outcome: Markup) -> Markup:
     name, kind = named(effect.input.name), effect.input.kind
     if effect.form == "levels":
-        levels = (named(value_text(level, kind)) for level in (change.level, effect.start))
+        levels = (_value(level, kind) for level in (change.level, effect.start))
         return Markup("For {1}, {0} than for {2}.").format(outcome, *levels)
+    if effect.form == "switch":
+        return Markup("Where {} is 1, {} than where it is 0.").format(name, outcome)
     if effect.form == "ratio":
         return Markup("For each {} more {}, {}.").format(percent(effect.end - 1), name, outcome)
     if effect.form == "step" and kind == "date":
-        period = _PERIODS.get(effect.end, f"{amount(effect.end)} of a day")
-        return Markup("For each {} later in {}, {}.").format(period, name, outcome)
+        return Markup("For each {} later in {}, {}.").format(PERIODS[effect.end], name, outcome)
     if effect.form == "step":
         return Markup("For each extra {} in {}, {}.").format(amount(effect.end), name, outcome)
     start, end = value_text(effect.start, kind, effect.end), value_text(effect.end, kind, effect.start)
-    where, design = Markup(), result.solution.layout.design
+    lead, design = Markup("As"), result.solution.layout.design
     for other, value in change.setting.items():
         assert isinstance(design, FormulaDesign)
-        shown = value_text(value, design.vocabulary.kinds[other])
-        where = Markup(", where {} is {}").format(
-            named(other), named(shown) if isinstance(value, str) else shown
-        )
-    return Markup("At {} {} than at {}{}.").format(end + ",", outcome, start, where)
+        lead = Markup("With {} at {}, as").format(named(other), _value(value, design.vocabulary.kinds[other]))
+    return Markup("{} {} goes from {} to {}, {}.").format(lead, name, start, end, outcome)
+
+
+def _value(value: str | float | None, kind: Kind) -> Markup:
+    return Markup("“<bdi>{}</bdi>”" if isinstance(value, str) else "{}").format(value_text(value, kind))
 
 
 def _remark(effect: Effect) -> Markup:
@@ -103,19 +109,17 @@ def _remark(effect: Effect) -> Markup:
         said.append(Markup("This effect depends on {}.").format(names(input.partners)))
         held = input.partners[1:] if any(change.setting for change in effect.changes) else input.partners
         if held and effect.changes:
-            said.append(Markup("The figures are for typical values of {}.").format(names(held)))
+            said.append(Markup("The figures are for a typical {}.").format(names(held)))
     if effect.form == "unknown":
         said.append(Markup("No one number describes it: see its coefficients below."))
-    if effect.form == "span" and not input.partners:
-        turn = (
-            effect.turn
-            and f": the prediction is {effect.turn[0]} near {value_text(effect.turn[1], input.kind, effect.turn[1] + effect.end - effect.start)}"
-        )
-        said.append(Markup("The effect is not a straight line{}.").format(turn or ""))
-    if effect.form == "levels" and effect.levels > len(effect.changes) + 1 == 5:
-        said.append(
-            Markup("Of {} levels, these are the highest and the lowest.").format(f"{effect.levels:,}")
-        )
+    if effect.bends:
+        said.append(Markup("The effect is not a straight line."))
+    if effect.turn:
+        word, place = effect.turn
+        near = value_text(place, input.kind, place + effect.end - effect.start)
+        said.append(Markup("The prediction is {} near {}.").format(word, near))
+    if effect.levels > QUOTED_LEVELS + 1:
+        said.append(Markup(f"Of {effect.levels:,} levels, these are the highest and the lowest."))
     return Markup(" ").join(said)
 
 
@@ -132,20 +136,25 @@ def without_effect(result: Result) -> list[Markup]:
 
 
 def equation(result: Result) -> tuple[list[Markup], str]:
-    """The pieces of the right side, and a remark on what they leave out."""
-    layout, used = result.solution.layout, np.nan_to_num(result.coef) != 0
-    rows = shown_rows(result)[0]
-    rows, pieces = rows[used[rows]][:_EQUATION_TERMS], list[Markup]()
-    for row in rows.tolist():
-        value = float(result.coef[row])
-        size = f"{MINUS if value < 0 else '+'} {amount(abs(value), 5)}" if pieces else amount(value, 5)
-        constant = row == 0 and layout.design.intercept
-        pieces.append(Markup(size) if constant else Markup("{} × {}").format(size, named(layout.names[row])))
+    """The pieces of the right side, and how to read them. A term with many columns is one piece."""
+    layout, coef = result.solution.layout, np.nan_to_num(result.coef)
+    pieces, left = [Markup(amount(float(coef[0]), 5))] if layout.design.intercept else [], 0
+    at, folded, levels = len(pieces), False, False
+    for term in layout.design.terms:
+        start, at = at, at + layout.count(term)
+        if len(pieces) >= _EQUATION_PIECES:
+            left += any(coef[start:at])
+        elif len(used := start + np.flatnonzero(coef[start:at])) > _EQUATION_COLUMNS:
+            pieces.append(Markup("+ effect of {}").format(named(term.label)))
+            folded = True
+        else:
+            for row, value in zip(used.tolist(), coef[used].tolist(), strict=True):
+                size = f"{MINUS if value < 0 else '+'} {amount(abs(value), 5)}"
+                pieces.append(Markup("{} × {}").format(size, named(layout.names[row])))
+                levels |= term.has_factor
     if isinstance(layout.design, FormulaDesign):
-        pieces += ["+ " * bool(pieces) + named(text) for text in layout.design.offsets]
-    if more := int(used.sum()) - len(rows):
-        pieces.append(Markup("+ {}").format(counted(more, "more term")))
-    remark = "Coefficients are rounded."
-    if layout.levels:
-        remark += " A level in brackets counts as 1 in rows that have it, and as 0 in others."
-    return pieces or [Markup("0")], remark
+        pieces += ["+ " + named(text) for text in layout.design.offsets]
+    pieces += [Markup("+ {}").format(counted(left, "more term"))] if left else []
+    remark = "Coefficients are rounded" + ("; the table at the end has more." if folded or left else ".")
+    remark += " A level in brackets counts as 1 in rows that have it, and as 0 in others." if levels else ""
+    return [Markup(pieces[0].removeprefix("+ ")), *pieces[1:]] if pieces else [Markup("0")], remark
