@@ -12,6 +12,7 @@ from leastwise.design.layout import Layout
 from leastwise.design.product import level_codes
 from leastwise.kernels.gram import chunks, is_sparse_panel, shifted
 from leastwise.kernels.twofold import rounded
+from leastwise.sources.matrix import run_of
 
 _CACHE_CELLS = 2**16
 NO_WEIGHTS = np.zeros(0)
@@ -77,7 +78,7 @@ class Piece:
         """A run of rows shares our memory."""
         X = self.sparse
         if X is not None:
-            X = _run_of(X, rows) if isinstance(rows, slice) else X[rows]
+            X = run_of(X, rows) if isinstance(rows, slice) else X[rows]
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, dense=self.dense[rows], sparse=X, y=self.y[rows], weights=weights)
 
@@ -97,22 +98,17 @@ class Piece:
         n, targets = self.size, self.y.shape[1]
         sums = np.zeros((n + targets + 1, targets + 3))
         weights = np.ones(self.rows) if self.weights is None else self.weights
-        lines = np.vstack([weights, self.y.T * weights])
+        lines = np.ascontiguousarray(np.vstack([weights, self.y.T * weights]))
         with np.errstate(all="ignore"):  # the caller looks for NaN and overflow in the result
             if (X := self.sparse) is not None and compiled:
-                from leastwise.kernels.sparse_compiled import add_sums
+                from leastwise.kernels.sweep_compiled import add_sums
 
                 add_sums(X.indptr, X.indices, X.data, self.y, weights, sums)
             elif X is not None:
                 X = X.astype(np.float64)
                 X.sum_duplicates()
                 sums[:n, 0], sums[:n, 1:-1] = X.power(2).T @ weights, X.T @ lines.T
-            dense = np.zeros((targets + 2, len(self.dense_at)))
-            for rows in self._runs() if len(self.dense_at) else ():
-                Z = self.dense[rows] - self.shift
-                dense[1:] += lines[:, rows] @ Z
-                dense[0] += weights[rows] @ np.square(Z, out=Z)
-            sums[self.dense_at, :-1] = dense.T
+            sums[self.dense_at, :-1] = self._dense_sums(lines, compiled).T
             sums[n:-1, 0], sums[n:-1, 1] = np.einsum("ji,ij->j", lines[1:], self.y), lines[1:].sum(axis=1)
         sums[-1, :2] = weights.sum(), self.rows
         return sums[:, :-1]
@@ -142,7 +138,7 @@ class Piece:
                 errors -= self.y[rows, target]
             weights = NO_WEIGHTS if self.weights is None else self.weights[rows]
             if X is not None and compiled:
-                from leastwise.kernels.sparse_compiled import add_gradient
+                from leastwise.kernels.sweep_compiled import add_gradient
 
                 add_gradient(X.indptr[rows.start :], X.indices, X.data, theta, errors, weights, total)
             elif X is not None:
@@ -156,18 +152,23 @@ class Piece:
         total[self.dense_at] = dense_total if self.far else dense_total - total[-2] * self.shift
         return total
 
+    def _dense_sums(self, lines: Floats, compiled: bool) -> Floats:
+        sums = np.zeros((len(lines) + 1, len(self.dense_at)))
+        if compiled and self.dense.flags.c_contiguous and sums.size:
+            from leastwise.kernels.sweep_compiled import add_dense_sums
+
+            add_dense_sums(self.dense, self.shift, lines, sums)
+            return sums
+        for rows in self._runs():
+            Z = self.dense[rows] - self.shift
+            sums[1:] += lines[:, rows] @ Z
+            sums[0] += lines[0, rows] @ np.square(Z, out=Z)
+        return sums
+
     def _runs(self) -> Iterator[slice]:
         """Few enough rows to stay in the cache between two products."""
         by_column = abs(self.dense.strides[0]) < abs(self.dense.strides[1])
         return chunks(self.rows, max(_CACHE_CELLS // max(len(self.dense_at), 1), 128 if by_column else 8))
-
-
-def _run_of(X: Any, rows: slice) -> Any:
-    """SciPy's own slice is a copy."""
-    run, starts = type(X)((rows.stop - rows.start, X.shape[1])), X.indptr[rows.start : rows.stop + 1]
-    stored = slice(starts[0], starts[-1])
-    run.indptr, run.indices, run.data = starts - starts[0], X.indices[stored], X.data[stored]
-    return run
 
 
 def _cells(layout: Layout, block: Block) -> Any:

@@ -147,7 +147,7 @@ class Operator:
         self.whole = whole
         if whole is not None:
             # The shape alone sets the parts, so that any number of threads gives the same bits.
-            count = min(whole.entries // max(_PART_ENTRIES, 4 * whole.size), _MOST_PARTS)
+            count = min(whole.entries // max(_PART_ENTRIES, 8 * whole.size), _MOST_PARTS)
             count = max(count + count % 2, 2) if whole.entries > 2 * _PART_ENTRIES else 1
             self._parts = [whole.take(rows) for rows in chunks(whole.rows, -(-whole.rows // count))]
         return self.fold(partial(Piece.sums, compiled=self.problem.compiled))

@@ -14,7 +14,7 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError
 from leastwise.kernels.gram import chunks
-from leastwise.kernels.minibatch_compiled import take_steps
+from leastwise.kernels.sweep_compiled import take_steps
 from leastwise.kernels.threads import single_blas_thread
 from leastwise.moments.piece import NO_WEIGHTS, Piece
 from leastwise.moments.problem import Problem

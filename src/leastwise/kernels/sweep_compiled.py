@@ -1,4 +1,4 @@
-"""The inner loop of mini-batch descent. Features are scaled as they are read, never stored so."""
+"""Sweeps over the rows, for the iterative solvers. Indices are made unsigned, which spares a test of each."""
 
 from typing import Any
 
@@ -9,7 +9,9 @@ from numba import njit, types
 from leastwise.arrays import Floats, Ints
 from leastwise.kernels.jit import intrinsic, kernel
 
-_AHEAD = 4  # rows; shuffled ones defeat the processor's own prefetching
+# Shuffled rows and scattered columns defeat the processor's own prefetching, so we ask for them early.
+_ROWS_AHEAD, _ENTRIES_AHEAD = 4, np.uint64(128)
+_CACHED_COLUMNS = 2**17
 
 
 @intrinsic
@@ -29,6 +31,69 @@ def _dot(left: Floats, right: Floats) -> float:
     for j in range(len(left)):
         total += left[j] * right[j]
     return total
+
+
+@kernel
+def add_gradient(
+    starts: Ints, columns: Ints, values: Floats, theta: Floats, errors: Floats, weights: Floats, total: Floats
+) -> None:
+    """errors += X·theta, then total += Xᵀ·(weights·errors), while each row is still in the cache."""
+    reads, writes = np.intp(theta.ctypes.data), np.intp(total.ctypes.data)
+    end, scattered = np.uint64(len(columns) - 1), len(theta) > _CACHED_COLUMNS
+    for row in range(len(errors)):
+        first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        error = errors[row]
+        if scattered:
+            for at in range(first, last):
+                place = 8 * np.intp(columns[min(at + _ENTRIES_AHEAD, end)])
+                _prefetch(reads + place)
+                _prefetch(writes + place)
+        for at in range(first, last):
+            error += values[at] * theta[np.uint64(columns[at])]
+        errors[row] = error
+        if len(weights):
+            error *= weights[row]
+        for at in range(first, last):
+            total[np.uint64(columns[at])] += values[at] * error
+
+
+@kernel
+def add_sums(starts: Ints, columns: Ints, values: Floats, y: Floats, weights: Floats, sums: Floats) -> None:
+    """For each column, the weighted sums of x², x, and x times each target. The last of `sums` is scratch."""
+    scratch, address, end = sums.shape[1] - 1, np.intp(sums.ctypes.data), np.uint64(len(columns) - 1)
+    for row in range(len(y)):
+        first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        weight = weights[row] if len(weights) else 1.0
+        for at in range(first, last):  # a cell may be stored more than once, and must be whole when squared
+            place = address + sums.strides[0] * np.intp(columns[min(at + _ENTRIES_AHEAD, end)])
+            _prefetch(place)
+            _prefetch(place + 8 * scratch)
+            sums[np.uint64(columns[at]), scratch] += values[at]
+        for at in range(first, last):
+            column = np.uint64(columns[at])
+            x = sums[column, scratch]
+            sums[column, scratch] = 0.0
+            sums[column, 0] += weight * x * x
+            sums[column, 1] += weight * x
+            for target in range(y.shape[1]):
+                sums[column, 2 + target] += weight * x * y[row, target]
+
+
+@kernel
+def add_dense_sums(dense: Floats, shift: Floats, lines: Floats, sums: Floats) -> None:
+    """With z = dense − shift: sums[0] += lines[0]·z², and sums[1:] += lines·z. There are two lines or more."""
+    squares, plain, crossed = sums[0], sums[1], sums[2]
+    for row in range(len(dense)):
+        x, weight, target = dense[row], lines[0, row], lines[1, row]
+        for j in range(len(shift)):
+            z = x[j] - shift[j]
+            squares[j] += weight * z * z
+            plain[j] += weight * z
+            crossed[j] += target * z
+        for line in range(2, len(lines)):
+            total, target = sums[line + 1], lines[line, row]
+            for j in range(len(shift)):
+                total[j] += target * (x[j] - shift[j])
 
 
 @kernel
@@ -54,7 +119,7 @@ def take_steps(rows: Any, features: Any, order: Ints, edges: Ints, rates: Floats
             dense_theta[j], theta[np.uint64(dense_at[j])] = theta[np.uint64(dense_at[j])], 0.0
         errors = 0.0
         for at in range(edges[batch], edges[batch + 1]):
-            row, later = order[at], order[min(at + _AHEAD, len(order) - 1)]
+            row, later = order[at], order[min(at + _ROWS_AHEAD, len(order) - 1)]
             for byte in range(0, min(row_bytes, 1024), 64):
                 _prefetch(address + later * row_bytes + byte)
             error = offset
