@@ -1,0 +1,103 @@
+"""A double-double Gram matrix for each of many groups, each about its own first row."""
+
+from functools import cache
+
+import numpy as np
+
+from leastwise.arrays import Floats, Ints, Mask
+from leastwise.kernels.gram import Tier, chunks
+from leastwise.kernels.grouped import grouped_sums
+from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, twofold
+
+LANES = 4
+_CHUNK_CELLS = 2**16
+
+
+@cache
+def places(size: int) -> Ints:
+    """Where the high part of each entry is in a group's record; its low part is LANES further on.
+
+    A record holds the lower triangle, with each row padded to whole vectors.
+    """
+    row, column = np.maximum.outer(*[np.arange(size)] * 2), np.minimum.outer(*[np.arange(size)] * 2)
+    starts = np.append(0, np.cumsum(np.arange(size) // LANES + 1))
+    return (starts[row] + column // LANES) * 2 * LANES + column % LANES  # type: ignore[no-any-return]
+
+
+def record_length(size: int) -> int:
+    return 2 * LANES * sum(row // LANES + 1 for row in range(size))
+
+
+def unpacked(records: Floats, size: int) -> Twofold:
+    return Twofold(records.take(places(size), axis=-1), records.take(places(size) + LANES, axis=-1))
+
+
+def add_rows(
+    codes: Ints,
+    lines: Real,
+    weights: Floats | None,
+    shifting: Mask,
+    state: tuple[Ints, Floats, Floats],
+    compiled: bool,
+) -> None:
+    """Add each row of `lines`ᵀ to its group's count, and its products to the group's record.
+
+    `state` is the counts, shifts and records. A new group takes its shift from its first row, in the
+    columns that are `shifting`.
+    """
+    if compiled:
+        from leastwise.kernels.group_gram_compiled import add_rows_compiled
+
+        none = np.zeros((0, 0))
+        add_rows_compiled(
+            np.require(codes, np.intp, "CW"),
+            np.require(rounded(lines), np.float64, "CW"),
+            np.require(lines.low, np.float64, "CW") if isinstance(lines, Twofold) else none,
+            np.zeros(0) if weights is None else np.require(weights, np.float64, "CW"),
+            shifting.astype(np.float64),
+            *state,
+        )
+        return
+    with np.errstate(all="ignore"):  # a group that overflows is found, and summed again by itself
+        for rows in chunks(len(codes), max(_CHUNK_CELLS // len(lines) ** 2, 256)):
+            _add_chunk(
+                codes[rows], lines[:, rows], None if weights is None else weights[rows], shifting, *state
+            )
+
+
+def _add_chunk(
+    codes: Ints,
+    lines: Real,
+    weights: Floats | None,
+    shifting: Mask,
+    counts: Ints,
+    shifts: Floats,
+    records: Floats,
+) -> None:
+    groups, first, local = np.unique(codes, return_index=True, return_inverse=True)
+    new = counts[groups] == 0
+    shifts[groups[new]] = rounded(lines)[:, first[new]].T * shifting
+    counts[groups] += np.bincount(local, minlength=len(groups))
+    # Sums are exact relative to their largest term, so each group is first brought to the same size.
+    Z, exponents = _below_one(twofold(lines) - shifts[codes].T, local, len(groups))
+    i, j = np.tril_indices(len(lines))
+    powers, scale = exponents[i] + exponents[j], None
+    if weights is not None:
+        scale, exponents = _below_one(weights[None], local, len(groups))
+        powers, scale = powers + exponents, scale[0]
+    sums = grouped_sums(local, len(groups), scale, Z[i] * Z[j], Tier(precise=True))
+    rows, at = groups[:, None], places(len(lines))[i, j]
+    total = rearranged(lambda part: np.ldexp(part, powers.T), sums) + Twofold(
+        records[rows, at], records[rows, at + LANES]
+    )
+    records[rows, at], records[rows, at + LANES] = total.high, total.low
+
+
+def _below_one(lines: Real, codes: Ints, size: int) -> tuple[Real, Ints]:
+    largest = np.zeros(len(lines) * size)
+    np.maximum.at(
+        largest, (codes + size * np.arange(len(lines))[:, None]).ravel(), abs(rounded(lines)).ravel()
+    )
+    exponents = np.frexp(largest.reshape(len(lines), size))[1]
+    by = -exponents[:, codes]
+    return rearranged(lambda part: np.ldexp(part, by), lines), exponents
