@@ -8,7 +8,7 @@ import numpy as np
 from leastwise.arrays import Floats, Ints
 from leastwise.kernels.eliminate import eliminate
 from leastwise.kernels.twofold import Twofold
-from leastwise.solvers.normal import _inverse as triangular_inverse
+from leastwise.solvers.normal import triangular_inverse
 from leastwise.solvers.training import GramTraining, Trace
 
 HARD = 1e6  # a condition number that would leave fewer than nine digits
