@@ -7,7 +7,6 @@ import platform
 import subprocess
 import sys
 import tempfile
-import warnings
 from importlib import import_module
 from pathlib import Path
 
@@ -25,7 +24,6 @@ def duration(seconds: float) -> str:
 
 def run_suite(name: str, only: str) -> None:
     """Print one JSON line for each job. A suite is a module whose `jobs(folder)` yields them one by one."""
-    warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         for job in import_module(f"benchmarks.suites.{name}").jobs(Path(folder)):
             if only not in job.name:

@@ -2,6 +2,7 @@
 
 import gc
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -35,6 +36,7 @@ def timed(contestant: Callable[[], Any]) -> tuple[float, Any]:
     """The best warm time, and the answer."""
     time.sleep(0.15)  # the last contestant's threads may still be spinning
     gc.collect()
+    warnings.simplefilter("ignore")  # peers change the filters as they are imported
     times: list[float] = []
     while len(times) < 2 or (sum(times[1:]) < _SECONDS and len(times) < 2000):
         start = time.perf_counter()

@@ -7,6 +7,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import polars.selectors as cs
 import pytest
 from distributed import Client, LocalCluster
 
@@ -78,9 +79,8 @@ def test_cross_validation_uses_the_same_folds(client, frame):
         lw.fit("y ~ x + z + city", data, penalty=lw.lasso("cv"), **more)
         for data, more in ((partitioned(frame), {"client": client}), (frame, {}))
     )
-    np.testing.assert_allclose(
-        ours.path.to_numpy().astype(float), theirs.path.to_numpy().astype(float), rtol=1e-6, atol=1e-9
-    )
+    np.testing.assert_allclose(*(model.path.select(cs.float()) for model in (ours, theirs)), rtol=1e-6)
+    np.testing.assert_allclose(ours.coef, theirs.coef, rtol=1e-6)
 
 
 def test_arrays_in_both_tiers_and_matrix_free(client):

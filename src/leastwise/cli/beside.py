@@ -24,7 +24,7 @@ def with_originals(
 
 def beside(batch: Batch, columns: Mapping[str, Any]) -> pl.DataFrame:
     """A new column whose name the input already has gets a number after it."""
-    original: pl.DataFrame = batch.original
+    original = pl.DataFrame() if batch.original is None else batch.original  # arrays have no cells to keep
     taken, added = {name.casefold() for name in original.columns}, []
     for name, values in columns.items():
         free = next(
@@ -33,4 +33,4 @@ def beside(batch: Batch, columns: Mapping[str, Any]) -> pl.DataFrame:
         added.append(
             values.alias(free) if isinstance(values, pl.Series) else pl.Series(free, values, nan_to_null=True)
         )
-    return original.with_columns(added)
+    return pl.DataFrame([*original.get_columns(), *added])

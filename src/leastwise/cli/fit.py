@@ -1,6 +1,7 @@
 """`leastwise fit`."""
 
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -40,6 +41,7 @@ def fit(
 
     Args:
         words: Files or globs (- is standard input), and a formula such as "log(price) ~ size + city".
+            LIBSVM files take no formula.
         target: Fit this column on all the others, in place of a formula.
         by: Fit one model for each value of this column.
         save: Write the model to this JSON file.
@@ -61,18 +63,24 @@ def fit(
         fit_by(one_formula(formulas), source, by, options, output, save)
         return
     options |= {"solver": (solver or SolverFlags()).chosen(), "penalty": (penalty or PenaltyFlags()).chosen()}
-    with _client(scheduler) as client:
-        model = api.fit(one_formula(formulas), source, client=client, **options)
+    if formulas:
+        with _client(scheduler) as client:
+            model, data = api.fit(one_formula(formulas), source, client=client, **options), [source]
+    else:
+        from leastwise.cli.sparse_files import training_rows
+
+        *data, provenance = training_rows(files)
+        model = replace(api.fit(*data, **options), provenance=provenance)
     if not isinstance(model, Model):
         raise LeastwiseError("The shell fits one target at a time. Run it once for each.")
     if save:
         model.save(save)
     if report:
-        model.report(report, source)
+        model.report(report, *data)
     if plot:
         from leastwise.api.seeing import save_plot
 
-        save_plot(model, plot, source)
+        save_plot(model, plot, source if formulas else None)
     print_model(model, output)
 
 

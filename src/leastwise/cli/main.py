@@ -1,5 +1,7 @@
 """The `leastwise` command: its subcommands, and how errors end it."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -10,13 +12,16 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter
 
 from leastwise import __version__
-from leastwise.errors import LeastwiseError, printable
+from leastwise.errors import LeastwiseError, LeastwiseWarning, printable
 
 _COMMANDS = ("fit", "predict", "show", "diagnose", "score", "compare", "select", "rates", "update", "example")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Each command is the function of its name, in the module of its name."""
+    if arguments is None:  # the process is ours: imports make millions of objects that are never garbage
+        gc.set_threshold(500_000)
+        atexit.register(gc.freeze)
     app = App(
         name="leastwise",
         help="Linear regression on any table.",
@@ -31,6 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("default", LeastwiseWarning)
             warnings.showwarning = _show_warning
             command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
             command(*bound.args, **bound.kwargs)

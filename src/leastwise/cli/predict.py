@@ -8,11 +8,13 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from cyclopts import Parameter
 
+from leastwise.api.load import load
 from leastwise.api.new_data import new_source
 from leastwise.api.predicting import interval_weights, label_series
 from leastwise.cli.beside import beside, with_originals
 from leastwise.cli.inputs import ReadFlags, Words, files_and_formulas
-from leastwise.cli.show import load_model
+from leastwise.cli.show import single_model
+from leastwise.cli.sparse_files import new_rows
 from leastwise.errors import warn
 from leastwise.model.predict import Predictor
 from leastwise.model.response import transform_of
@@ -42,9 +44,24 @@ def predict(
         unseen: For a level that training did not have.
         weights: The column of precision weights, for a prediction interval.
     """
-    fitted = load_model(model)
-    rows = with_originals(files_and_formulas(files)[0], reading, fitted.provenance.na, model, output)
-    source, column = new_source(fitted, rows, weights=weights)
+    found, paths = load(model), files_and_formulas(files)[0]
+    if hasattr(found, "by"):
+        from leastwise.cli.groups import predict_groups
+
+        predict_groups(
+            found,
+            with_originals(paths, reading, found.provenance.na, model, output),
+            output,
+            interval,
+            unseen,
+        )
+        return
+    fitted = single_model(found, model)
+    rows, sparse = (
+        with_originals(paths, reading, fitted.provenance.na, model, output),
+        new_rows(fitted, paths),
+    )
+    source, column = new_source(fitted, sparse[0] if sparse else rows, weights=weights)
     predictor = Predictor(
         fitted, unseen, "formula", interval, level, interval_weights(fitted, interval, column)
     )

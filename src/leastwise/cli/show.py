@@ -1,5 +1,7 @@
 """`leastwise show`."""
 
+from typing import Any
+
 from leastwise.api.load import load
 from leastwise.api.model import Model
 from leastwise.cli.output import OutputFlags, print_model
@@ -12,7 +14,13 @@ def show(*models: str, output: OutputFlags | None = None) -> None:
     Args:
         models: Files that --save wrote.
     """
-    output, loaded = output or OutputFlags(), [load_model(path) for path in models]
+    output, loaded = output or OutputFlags(), [load(path) for path in models]
+    if len(loaded) == 1 and hasattr(loaded[0], "by"):
+        from leastwise.cli.groups import print_groups
+
+        print_groups(loaded[0], output)
+        return
+    loaded = [single_model(found, path) for found, path in zip(loaded, models, strict=True)]
     if len(loaded) == 1:
         print_model(loaded[0], output)
         return
@@ -26,7 +34,12 @@ def show(*models: str, output: OutputFlags | None = None) -> None:
 
 
 def load_model(path: str) -> Model:
-    model = load(path)
+    return single_model(load(path), path)
+
+
+def single_model(found: Any, path: str) -> Model:
+    """An accumulator stands for its fit so far."""
+    model = found.fit() if hasattr(found, "merge") else found
     if not isinstance(model, Model):
         raise LeastwiseError(
             f"{quoted(path, 300)} does not hold a single model. Open it in Python, with load()."

@@ -36,6 +36,7 @@ def formula_on(text: str, source: Source, reserved: Collection[str] = ()) -> tup
 
     def others() -> list[str]:
         left_out.update(source.identifiers())
+        left_out.update({name: "it has another role" for name in sorted(reserved) if name[:1] != "("})
         return [name for name in source.kinds if name not in reserved and name not in left_out]
 
     formula = read_formula(text, source.find, others)

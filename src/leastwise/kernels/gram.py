@@ -12,6 +12,7 @@ from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, sliced
 
 UNIT = 2.0**-53
 BLAS_COLUMNS = 2500  # past this, a Gram matrix for each of our threads costs too much memory
+SQUARES = 1e-220, 1e220  # sums of squares outside these may have lost digits to underflow or overflow
 _CHUNK_ROWS = 2048
 _DEVICE_ROWS = 16384
 _SPARSE_COST = 12  # past one entry in this many, the dense kernel is faster
@@ -26,7 +27,7 @@ class Tier:
 
     def error(self, rows: int) -> float:
         """A bound on the error of a sum of products, relative to the product of the two norms."""
-        return 2.0**-99 if self.precise else UNIT * min(64.0, 8 + 2 * rows**0.5)
+        return 2.0**-96 if self.precise else UNIT * min(64.0, 8 + 2 * rows**0.5)
 
 
 def width(panel: Real) -> int:

@@ -59,7 +59,7 @@ def driving_row(result: Result) -> int | None:
     checks = result.checks
     if checks is None or result.df_resid < max(8, result.rank) or _is_exact(result):
         return None
-    return checks.driver if checks.cooks_distance > 1 + 20 / result.df_resid else None
+    return checks.driver if checks.cooks_distance > 1 + 50 / result.df_resid else None
 
 
 def _is_exact(result: Result) -> bool:

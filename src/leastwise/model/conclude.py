@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -36,15 +36,20 @@ def settled(solution: Solution) -> Solution:
     geometry, design = solution.geometry, solution.layout.design
     if isinstance(solution.theta, Twofold):
         if geometry is not None:
-            geometry = replace(geometry, means=rounded(geometry.means), root=rounded(geometry.root))
-        solution = replace(
-            solution, theta=rounded(solution.theta), base=rounded(solution.base), geometry=geometry
-        )
+            dependencies = geometry.dependencies and _plain(geometry.dependencies, "working")
+            geometry = replace(_plain(geometry, "means", "root", "raw_root"), dependencies=dependencies)
+        solution = replace(_plain(solution, "theta", "base"), geometry=geometry)
     if isinstance(design, FormulaDesign):
         ranges = solution.census.ranges
         wider = {name: _outward(*ranges[name]) for name in design.inputs if name in ranges}
         solution = replace(solution, census=replace(solution.census, ranges=wider))
     return solution
+
+
+def _plain(holder: Any, *names: str) -> Any:
+    """With these arrays rounded and in C order, since the order of a matrix decides the order of BLAS's sums."""
+    arrays = {name: array for name in names if (array := getattr(holder, name)) is not None}
+    return replace(holder, **{name: np.ascontiguousarray(rounded(array)) for name, array in arrays.items()})
 
 
 def _outward(least: float, most: float) -> tuple[float, float]:

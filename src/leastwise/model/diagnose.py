@@ -89,7 +89,12 @@ def residual_tests(result: Result, sums: ResidualSums) -> dict[str, Any]:
     with np.errstate(all="ignore"):
         tests: Iterable[tuple[str, float, int | None, float]] = [
             ("Breusch-Pagan", *_breusch_pagan(sums.variance)),
-            ("Durbin-Watson", sums.steps / sums.powers[2], None, np.nan),
+            (
+                "Durbin-Watson",
+                np.nan if result.treatment.frequency else sums.steps / sums.powers[2],
+                None,
+                np.nan,
+            ),
             ("Jarque-Bera", *_jarque_bera(sums.powers)),
             ("RESET", *_reset(result, sums)),
         ]

@@ -56,8 +56,12 @@ def _tokens(text: str, names: list[str]) -> list[Token]:
     index = {spelling: at for at, name in enumerate(names) for spelling in (name, f"`{name}`") if spelling}
     lengths, tokens, at = sorted(set(map(len, index)), reverse=True), list[Token](), 0
     while at < len(text):
-        ends = (at + n for n in lengths if text[at : at + n] in index and not _WORD.match(text, at + n))
-        if (end := next(ends, None)) is not None and end <= len(text):
+        ends = (
+            at + n
+            for n in lengths
+            if at + n <= len(text) and text[at : at + n] in index and not _WORD.match(text, at + n)
+        )
+        if (end := next(ends, None)) is not None:
             tokens.append(index[text[at:end]])
         elif number := _NUMBER.match(text, at):
             tokens.append(float(number[0]))

@@ -14,7 +14,7 @@ from leastwise.design.layout import Layout
 from leastwise.design.matrix_design import MatrixDesign
 from leastwise.design.origin import Origin, choose_origin, magnitudes
 from leastwise.errors import LeastwiseError, quoted
-from leastwise.kernels.gram import Tier
+from leastwise.kernels.gram import SQUARES, Tier
 from leastwise.kernels.twofold import rounded
 from leastwise.moments.census import Census
 from leastwise.moments.moments import Moments, Request, gram_keys, level_keys
@@ -26,7 +26,6 @@ T = TypeVar("T")
 
 _HELD_CELLS = 2**15  # a table this small is evaluated once, and is its own sample
 _HELD_ROWS = 8192
-_SQUARES = 1e-220, 1e220  # sums of squares outside these may have lost digits to underflow or overflow
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +125,7 @@ class Problem:
                 result = self.reduce(step, merge, precise)
             moments = total(result)
             squares = _squares(moments) if products else None
-            if squares is None or (squares.min() >= _SQUARES[0] and squares.max() <= _SQUARES[1]):
+            if squares is None or (squares.min() >= SQUARES[0] and squares.max() <= SQUARES[1]):
                 break
             if self._clean and not np.isfinite(squares).all():
                 self._clean = False
@@ -150,7 +149,7 @@ class Problem:
         if self._sizes is not None:
             return False
         constant = np.pad(abs(origin.shift) > 1e-80, (0, len(squares) - len(origin.shift)))
-        if ((squares <= _SQUARES[1]) & ((squares >= _SQUARES[0]) | constant)).all():
+        if ((squares <= SQUARES[1]) & ((squares >= SQUARES[0]) | constant)).all():
             return False
         self._sizes = self.reduce(magnitudes, lambda a, b: np.maximum(a, b))
         return choose_origin(self.sample, False, False, self._sizes).exponents is not None

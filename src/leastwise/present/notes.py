@@ -2,8 +2,10 @@
 
 import re
 
+import numpy as np
+
 from leastwise.design.formula_design import FormulaDesign
-from leastwise.errors import listed, printable, quoted
+from leastwise.errors import listed, printable
 from leastwise.model.concerns import driving_row, near_duplicates, variance_is_unequal
 from leastwise.model.result import Result
 from leastwise.solvers.aliasing import equations
@@ -102,8 +104,14 @@ def _residuals(result: Result) -> list[str]:
             f"{'Row' if len(rows) == 1 else 'Rows'} {', '.join(map(str, rows))} {'has' if len(rows) == 1 else 'have'} "
             f"leverage 1 and no residual to learn from, so {printable(result.treatment.se)} uses the common variance there."
         )
-    if (clusters := result.n_clusters) and clusters < 10:
+    if (
+        len(result.treatment.cluster) == 2
+        and result.meat
+        and (np.isnan(result.stderr) & ~result.unidentified).any()
+    ):
         said.append(
-            f"With only {clusters} clusters of {quoted(result.treatment.cluster[0])}, these errors are rough."
+            "Clustering two ways gave a negative variance, so some errors are missing. Cluster one way."
         )
+    if (clusters := result.n_clusters) and clusters < 10:
+        said.append(f"With only {clusters} clusters, these errors are rough.")
     return said

@@ -1,7 +1,6 @@
 """The summary that `print(model)` and the shell show."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -62,23 +61,28 @@ def shown_rows(result: Result) -> tuple[Ints, list[str]]:
     return rows, folded
 
 
-def _coefficients(result: Result) -> str:
+def coefficient_cells(result: Result) -> tuple[dict[str, list[str]], list[str]]:
+    """The columns by heading, and a line for each group of coefficients that is folded away."""
     (rows, folded), names = shown_rows(result), result.solution.layout.names
-    columns: dict[str, Any] = {"term": [names[row] for row in rows], "estimate": result.coef[rows].tolist()}
+    cells = {
+        "term": [printable(names[row]) for row in rows],
+        "estimate": ["aliased" if math.isnan(x) else number(x, 6) for x in result.coef[rows].tolist()],
+    }
     if result.solution.geometry is not None:
         numbers = {name: values[rows].tolist() for name, values in result.columns().items()}
-        t = [f"{value:.2f}" if abs(value) < 1e4 else number(value, 3) for value in numbers["t"]]
-        columns |= {
-            "stderr": numbers["stderr"],
-            "t": t,
-            "p": numbers["p"],
-            "2.5%": numbers["lower"],
-            "97.5%": numbers["upper"],
+        cells |= {
+            "stderr": list(map(number, numbers["stderr"])),
+            "t": [f"{t:.2f}" if abs(t) < 1e4 else number(t, 3) for t in numbers["t"]],
+            "p": list(map(p_value, numbers["p"])),
+            "2.5%": list(map(number, numbers["lower"])),
+            "97.5%": list(map(number, numbers["upper"])),
         }
-    columns["estimate"] = [
-        "aliased" if math.isnan(value) else number(value, 6) for value in columns["estimate"]
-    ]
-    return "\n".join([text_table(columns), *(wrapped(line, "  ") for line in folded)])
+    return cells, folded
+
+
+def _coefficients(result: Result) -> str:
+    cells, folded = coefficient_cells(result)
+    return "\n".join([text_table(cells), *(wrapped(line, "  ") for line in folded)])
 
 
 def facts(result: Result) -> list[str]:

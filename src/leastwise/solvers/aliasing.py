@@ -13,7 +13,7 @@ from leastwise.moments.storage import DOUBLE, Storage, decimals, epsilons
 from leastwise.moments.system import System
 from leastwise.solvers.solution import Dependencies
 
-ARITHMETIC = 2.0**-48  # the square root of the precise tier's own error
+ARITHMETIC = 2.0**-47  # twice the square root of the precise tier's own error
 _NEGLIGIBLE = 1e-7
 
 

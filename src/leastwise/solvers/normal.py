@@ -89,7 +89,7 @@ def cholesky(system: System, n: int) -> Factors | None:
     """None where the matrix is singular, or nearly so."""
     try:
         with np.errstate(all="raise", under="ignore"):
-            root = _inverse(np.linalg.cholesky(system.gram[:n, :n]).T)
+            root = triangular_inverse(np.linalg.cholesky(system.gram[:n, :n]).T)
             effects = root.T @ system.gram[:n, n:]
             rss = system.gram.diagonal()[n:] - (effects * effects).sum(axis=0)
             return Factors(root, effects, root @ effects, rss, np.arange(n))
@@ -97,14 +97,14 @@ def cholesky(system: System, n: int) -> Factors | None:
         return None
 
 
-def _inverse(upper: Floats) -> Floats:
+def triangular_inverse(upper: Floats) -> Floats:
     """Of a triangular matrix, by halves. SciPy has this, but its BLAS would fight NumPy's for the cores."""
     if len(upper) <= 48:
         return np.linalg.inv(upper)
     half, inverse = len(upper) // 2, np.zeros(upper.shape)
     inverse[:half, :half], inverse[half:, half:] = (
-        _inverse(upper[:half, :half]),
-        _inverse(upper[half:, half:]),
+        triangular_inverse(upper[:half, :half]),
+        triangular_inverse(upper[half:, half:]),
     )
     inverse[:half, half:] = -(inverse[:half, :half] @ upper[:half, half:]) @ inverse[half:, half:]
     return inverse

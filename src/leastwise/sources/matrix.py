@@ -67,11 +67,11 @@ class MatrixSource(Source):
         return Batch(self.arrays, self.rows)
 
     def _batch(self, rows: slice) -> Batch:
-        columns = {name: _run_of(values, rows) for name, values in self.arrays.items()}
+        columns = {name: run_of(values, rows) for name, values in self.arrays.items()}
         return Batch(columns, columns["X"].shape[0], done=rows.stop / (self.rows or 1))
 
 
-def _run_of(values: Any, rows: slice) -> Any:
+def run_of(values: Any, rows: slice) -> Any:
     """A view of some rows. SciPy would copy them."""
     if isinstance(values, np.ndarray) or on_device(values):
         return values[rows, ...]

@@ -12,6 +12,7 @@ from leastwise.sources.files.inputs import InputFile
 
 BLOCK_BYTES = 4 * 2**20
 NEWLINE, RETURN, QUOTE = b'\n\r"'
+_ESCAPES_AS_SPACES = bytes.maketrans(b"\x1b\x07", b"  ")  # pasted terminal codes do not make a table binary
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ def detect_encoding(file: InputFile) -> str:
     with file.open() as (read, _):
         data = read(BLOCK_BYTES)
     allowed = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-    found = chardet.detect(data, include_encodings=allowed, max_bytes=BLOCK_BYTES)["encoding"]
+    found = chardet.detect(
+        data.translate(_ESCAPES_AS_SPACES), include_encodings=allowed, max_bytes=BLOCK_BYTES
+    )["encoding"]
     if found is None:
         raise LeastwiseError(
             f"{file.name} is not text, Parquet, Arrow or a spreadsheet. Save it as CSV or, if it is text, "

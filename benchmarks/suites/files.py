@@ -1,0 +1,85 @@
+"""Files from the shell: whole processes, start-up included."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.data import table
+from benchmarks.job import Job
+
+FORMULA = "y ~ " + " + ".join(f"x{j}" for j in range(1, 10))
+SCRIPTS = {
+    "pandas + statsmodels": """
+import sys, pandas as pd, statsmodels.formula.api as smf
+fit = smf.ols(sys.argv[2] + " + a", pd.read_csv(sys.argv[1])).fit()
+fit.summary()
+print(fit.params["x1"], fit.bse["x1"])""",
+    "Polars + pyfixest": """
+import sys, polars as pl, pyfixest as pf
+read = pl.read_csv if sys.argv[1].endswith("csv") else pl.read_parquet
+fit = pf.feols(sys.argv[2] + " | a", read(sys.argv[1]), vcov="iid")
+print(fit.coef()["x1"], fit.se()["x1"])""",
+}
+R_SCRIPT = """a <- commandArgs(TRUE); fit <- lm(as.formula(paste(a[2], "+ a")), data.table::fread(a[1]))
+cat(summary(fit)$coefficients["x1", 1:2])"""
+# A process inherits its parent's peak memory, so a small one stands between us and the one that is measured.
+MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"""
+
+
+def run(*command):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
+
+
+def ours(path):
+    return [Path(sys.executable).with_name("leastwise"), "fit", path, f"{FORMULA} + a", "--json"]
+
+
+def peak(command):
+    return f"{int(run(sys.executable, '-c', MEASURE, *command).stderr.split()[-1]) / 1024:,.0f} MB"
+
+
+def job(name, path, peers, target, note=None):
+    def answer():
+        row = json.loads(run(*ours(path)).stdout)["coefficients"][1]
+        return row["estimate"], row["stderr"]
+
+    commands = {
+        peer: [sys.executable, "-c", SCRIPTS[peer], path, FORMULA] for peer in peers if peer in SCRIPTS
+    }
+    if "R with fread" in peers and shutil.which("Rscript"):
+        commands["R with fread"] = ["Rscript", "-e", R_SCRIPT.replace("\n", "; "), path, FORMULA]
+    contestants = {
+        peer: lambda c=command: np.array(run(*c).stdout.split()[-2:], float)
+        for peer, command in commands.items()
+    }
+    return Job(
+        name, answer, contestants, target, note=note or (lambda: f"our peak memory is {peak(ours(path))}")
+    )
+
+
+def jobs(folder):
+    data = pl.from_pandas(table(5_000_000, 9, {"a": 50}).drop(columns="w").round(5))
+    small, csv, parquet = folder / "small.csv", folder / "large.csv", folder / "large.parquet"
+    data.head(1000).write_csv(small)
+    data.write_csv(csv)
+    data.write_parquet(parquet)
+    del data
+    yield job("CSV, 1,000 rows", small, ["pandas + statsmodels"], 2)
+    size = f"{csv.stat().st_size / 1e6:.0f} MB"
+
+    def memory():
+        tenfold = ours(csv)
+        tenfold[2:3] = [folder / f"copy{k}.csv" for k in range(10)]
+        for path in tenfold[2:12]:
+            path.hardlink_to(csv)
+        return f"our peak memory is {peak(ours(csv))}, and {peak(tenfold)} on ten such files"
+
+    yield job(f"CSV, 5,000,000 rows, {size}", csv, [*SCRIPTS, "R with fread"], 3, memory)
+    yield job("Parquet, 5,000,000 rows", parquet, ["Polars + pyfixest"], 5)
