@@ -1,6 +1,7 @@
 """Run suites of jobs, each in its own process, and print or write the table."""
 
 import argparse
+import ast
 import json
 import os
 import platform
@@ -12,10 +13,13 @@ from pathlib import Path
 
 from benchmarks.job import timed
 
-SUITES = sorted(path.stem for path in (Path(__file__).parent / "suites").glob("[a-z]*.py"))
+FOLDER = Path(__file__).parent / "suites"
+SUITES = sorted(path.stem for path in FOLDER.glob("[a-z]*.py"))
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 START, END = "<!-- table -->\n", "<!-- end of table -->\n"
-HEADER = "| Job | Leastwise | Fastest peer | Ratio | Target | Other peers, and notes |\n|---|--:|---|--:|--:|---|\n"
+HEADER = """| Job | Leastwise | Fastest peer | Ratio | Target | Other peers, and notes |
+|---|--:|---|--:|--:|---|
+"""
 
 
 def duration(seconds: float) -> str:
@@ -71,7 +75,8 @@ def main() -> None:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     table = f"Python {platform.python_version()}, {os.cpu_count()} cores.\n"
     for name in arguments.suites or SUITES:
-        table += f"\n### {import_module(f'benchmarks.suites.{name}').__doc__.splitlines()[0].rstrip('.')}\n\n{HEADER}"
+        heading = ast.get_docstring(ast.parse((FOLDER / f"{name}.py").read_text())).splitlines()[0]
+        table += f"\n### {heading.rstrip('.')}\n\n{HEADER}"
         command = [sys.executable, "-m", "benchmarks", name, "--child", "--only", arguments.only]
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as child:
             for line in child.stdout:

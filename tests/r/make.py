@@ -92,7 +92,8 @@ def terms(rng, size):
     split = rng.randint(1, size - 1)
     operator = rng.choice([" + ", " + ", " + ", " * ", ":", "/", " %in% ", " - "])
     left, right = terms(rng, split), terms(rng, size - split)
-    # Two differences are deliberate: R drops rows for gaps in a term that is taken out, and lets (x + x)^2 pass.
+    # Two differences are deliberate: R drops rows for gaps in a term that is taken out, and lets (x + x)^2
+    # pass.
     if left == right or (operator == " - " and re.search(r"\b(h|gappy)\b", right)):
         return left
     return rng.choice(["{}", "{}", "({})", "({})^2" if operator == " + " else "{}"]).format(

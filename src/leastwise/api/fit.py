@@ -35,7 +35,7 @@ def fit(
 
     Args:
         formula: A formula such as "log(price) ~ size + city"; or X: an array, a frame or a sparse matrix.
-        data: For a formula, a path, a glob, `read(...)`, a frame, an Arrow table or a dict. For X, the target y.
+        data: A path, a glob, `read(...)`, a frame, an Arrow table or a dict; or, after X, the target y.
         intercept: Whether to add a column of ones.
         weights: A column's name, or a value for each row.
         weight_kind: "precision" (inverse variances) or "frequency" (counts of identical rows).

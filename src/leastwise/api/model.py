@@ -121,11 +121,15 @@ class Model(Result):
         return pl.concat(label_series("flag", labels) for labels in parts)  # type: ignore[no-any-return]
 
     def diagnose(self, data: Any, y: Any = None, *, weights: Any = None) -> "pl.DataFrame":
-        """fitted, residual, studentized, leverage, cooks_distance: for each training row, NaN if it was left out."""
+        """fitted, residual, studentized, leverage, cooks_distance: for each training row, NaN if it
+        was left out.
+        """
         return frame(joined(observed(self, data, y, weights, partial(influence, self))))
 
     def residual_tests(self, data: Any, y: Any = None, *, weights: Any = None) -> "pl.DataFrame":
-        """test, statistic, df, p: Breusch-Pagan, Durbin-Watson, Jarque-Bera and RESET, on the training rows."""
+        """test, statistic, df, p: Breusch-Pagan, Durbin-Watson, Jarque-Bera and RESET, on the
+        training rows.
+        """
         sums = merge_in_tree(
             observed(self, data, y, weights, partial(ResidualSums.of, self)), ResidualSums.merge
         )

@@ -73,8 +73,8 @@ def _matrix(data: Any, columns: int) -> Any:
         X = X.T
     if X.shape[1] != columns:
         raise LeastwiseError(
-            f"The model has {columns:,} features, but X has shape {X.shape}. Give a row of {columns:,} values for "
-            "each prediction, without a column of ones."
+            f"The model has {columns:,} features, but X has shape {X.shape}. Give a row of {columns:,} "
+            "values for each prediction, without a column of ones."
         )
     return X
 

@@ -18,6 +18,8 @@ from leastwise.sources.source import Source
 
 T = TypeVar("T")
 
+_NO_WEIGHTS = "The fit was weighted, but these rows have no weights, so each is given 1. Pass weights=."
+
 
 def predicted(predictor: Predictor, source: Source) -> dict[str, Floats]:
     """The fit, and its bounds if an interval was asked for. Warns of rows that break a dependency."""
@@ -51,9 +53,7 @@ def interval_weights(result: Result, kind: str | None, column: str | None) -> st
     if kind != "prediction" or result.treatment.frequency:
         return None
     if column is None and result.treatment.weights is not None:
-        warn(
-            "The fit was weighted, but these rows have no weights, so each is given a weight of 1. Pass weights=."
-        )
+        warn(_NO_WEIGHTS)
     return column
 
 
@@ -63,9 +63,7 @@ def observed(
     """`step` of each batch of rows that have a target, and weights if the fit had them."""
     source, column = new_source(result, data, y, weights, targets=True)
     if column is None and result.treatment.weights is not None:
-        warn(
-            "The fit was weighted, but these rows have no weights, so each is given a weight of 1. Pass weights=."
-        )
+        warn(_NO_WEIGHTS)
     design, reading, predictor = (
         result.solution.layout.design,
         Reading(weights=column),

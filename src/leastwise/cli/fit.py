@@ -58,7 +58,8 @@ def fit(
 
         if report or plot or solver or penalty or scheduler:
             raise LeastwiseError(
-                "--by fits plain least squares, on this machine, with no report or plot. Leave out those flags."
+                "--by fits plain least squares, on this machine, with no report or plot. Leave out those "
+                "flags."
             )
         fit_by(one_formula(formulas), source, by, options, output, save)
         return

@@ -96,7 +96,7 @@ def print_json(content: Any) -> None:
 
 
 def _listed(values: Any) -> list[Any]:
-    return values.tolist() if isinstance(values, np.ndarray) else list(values)  # type: ignore[no-any-return]
+    return values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
 def _plain(value: Any) -> Any:

@@ -115,8 +115,8 @@ def screen(
         if (weights < 0).any():
             row = int((weights < 0).argmax())
             raise LeastwiseError(
-                f"{batch.locate(row)}, column {quoted(reading.weights)}: the weight {weights[row]:g} is negative. "
-                "Weights must be zero or more."
+                f"{batch.locate(row)}, column {quoted(reading.weights)}: the weight {weights[row]:g} is "
+                "negative. Weights must be zero or more."
             )
         unusable = weights == 0 if unusable is None else unusable | (weights == 0)
     kept = dict(columns)
@@ -129,7 +129,7 @@ def screen(
         if least == -np.inf or most == np.inf:
             row = int(np.isinf(kept[name].values).argmax())  # type: ignore[union-attr]
             raise LeastwiseError(
-                f"{batch.locate(row if result.kept is None else int(result.kept[row]))}, column {quoted(name)}: "
-                "the value is infinite. Remove the row, or mark the value as missing."
+                f"{batch.locate(row if result.kept is None else int(result.kept[row]))}, column "
+                f"{quoted(name)}: the value is infinite. Remove the row, or mark the value as missing."
             )
     return result, kept

@@ -61,7 +61,8 @@ def build_design(text: str, formula: Formula, source: Source, coding: str, fill:
         if kind_of(node, kinds) not in ("text", "bool"):
             x = spell(node)
             raise LeastwiseError(
-                f"In a formula, ^ crosses terms, so {quoted(f'{x}^{power}')} would be just {x}. Write I({x}^{power})."
+                f"In a formula, ^ crosses terms, so {quoted(f'{x}^{power}')} would be just {x}. Write "
+                f"I({x}^{power})."
             )
     design = FormulaDesign(
         text,

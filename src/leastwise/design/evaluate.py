@@ -35,7 +35,9 @@ _LOGIC: dict[str, Callable[..., Any]] = {"&": np.logical_and, "|": np.logical_or
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """What expressions need beside the rows: the kinds of columns, and what terms learned from all the data."""
+    """What expressions need beside the rows: the kinds of columns, and what terms learned from all
+    the data.
+    """
 
     kinds: dict[str, Kind]
     learned: dict[str, Learned] = field(default_factory=dict)  # by the text of the call
@@ -69,11 +71,12 @@ class Evaluator:
             cells = " and ".join(
                 f"{quoted(n)} is {c.values[row]:g}" for n, c in inputs.items() if isinstance(c, Numbers)
             )
+            state = "undefined" if np.isnan(rounded(value)[row]) else "infinite"
             remedy = (
                 ", or use log1p(), which allows zero" if "log(" in spell(node) else ", or change the term"
             )
             raise LeastwiseError(
-                f"{self.locate(row)}: {quoted(spell(node))} is {'undefined' if np.isnan(rounded(value)[row]) else 'infinite'}"
+                f"{self.locate(row)}: {quoted(spell(node))} is {state}"
                 f"{f', because {cells}' if cells else ''}. Remove such rows{remedy}."
             )
         return value

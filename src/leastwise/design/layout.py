@@ -210,16 +210,19 @@ class Layout:
         for slot, grid in self.grids.items():
             value = self.design.slots[slot].value
             own[grid] = 0 if value is None else exponents[len(self.origin.shift) + value]
-        return np.ldexp(1.0, own[:-1])  # type: ignore[no-any-return]
+        return np.ldexp(1.0, own[:-1])
 
     def raw(self, theta: Real, bound: bool = False) -> Real:
-        """Working coefficients, a column for each set, as those of the raw columns. With `bound`, their errors."""
+        """Working coefficients, a column for each set, as those of the raw columns.
+
+        With `bound`, their errors.
+        """
         if self.scales is not None:
             theta = rearranged(lambda part: part * self.scales[:, None], theta)  # type: ignore[index]
         if not self.design.expansions:
             return theta
-        rows, columns, amounts, _ = self._expansion
-        amounts = abs(amounts.high) if bound else amounts if isinstance(theta, Twofold) else amounts.high
+        rows, columns, exact, _ = self._expansion
+        amounts: Real = abs(exact.high) if bound else exact if isinstance(theta, Twofold) else exact.high
         raw = theta.copy()
         raw[rows] = raw[rows] + amounts @ theta[columns]
         return raw
@@ -283,4 +286,4 @@ class Layout:
 def _as_twofold(value: Fraction) -> Twofold:
     if abs(value) > 1e290:
         raise LeastwiseError("A power in the formula is past 1e290. Rescale the column, or lower the degree.")
-    return Twofold(float(value), np.float64(value - Fraction(float(value))))  # type: ignore[arg-type]
+    return Twofold(float(value), np.float64(value - Fraction(float(value))))

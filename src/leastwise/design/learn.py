@@ -1,4 +1,7 @@
-"""What terms such as scale(), poly(), ns() and lump() learn. As in R, each sees its whole column, unweighted."""
+"""What terms such as scale(), poly(), ns() and lump() learn.
+
+As in R, each sees its whole column, unweighted.
+"""
 
 import operator
 from collections import Counter
@@ -85,7 +88,7 @@ def _power_sums(
 
     def step(batch: Batch) -> Twofold:
         x = rounded(values(batch) - centre) / unit
-        powers = [x]
+        powers: list[Real] = [x]
         for _ in range(degree - 1):
             powers.append(twofold(powers[-1]) * x)
         return twofold(gram(powers, np.zeros(degree), None, Tier(True, rows > _COMPILED_ROWS)))

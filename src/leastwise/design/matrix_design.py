@@ -46,7 +46,8 @@ class MatrixDesign:
         return {"X": "number", "y": "number", **labels}
 
     def block(self, batch: Batch, reading: Reading) -> Block:
-        X, y = batch.columns["X"], batch.columns["y"] if reading.targets else None
+        X: Any = batch.columns["X"]
+        y: Any = batch.columns["y"] if reading.targets else None
         device = None
         if type(X) is not np.ndarray or type(y) is not np.ndarray:
             if reading.device and _usable_on_device(X, reading) and _usable_on_device(y, reading):

@@ -1,4 +1,7 @@
-"""A formula's terms as columns. Each is a product of powers, centred wherever that leaves the model the same."""
+"""A formula's terms as columns.
+
+Each is a product of powers, centred wherever that leaves the model the same.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,6 @@
-"""The working basis: each dense column is scaled by a power of two, if it must be, and shifted to its middle."""
+"""The working basis: each dense column is scaled by a power of two, if it must be, and shifted to
+its middle.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any

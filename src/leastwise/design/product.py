@@ -22,7 +22,10 @@ def level_codes(layout: Layout, block: Block) -> list[Ints]:
 
 @dataclass(frozen=True)
 class Product:
-    """Z·matrix + base[level], for a block that is in the working scale. An unknown level counts as the average."""
+    """Z·matrix + base[level], for a block that is in the working scale.
+
+    An unknown level counts as the average.
+    """
 
     layout: Layout
     matrix: Real  # explicit columns × any number

@@ -9,7 +9,8 @@ from leastwise.arrays import Floats
 
 T = TypeVar("T")
 
-# A question about all the rows: it yields a step and a merge for each pass that it needs, and is sent the result.
+# A question about all the rows: it yields a step and a merge for each pass that it needs, and is sent the
+# result.
 Inquiry: TypeAlias = Generator[tuple[Callable[[Any], Any], Callable[[Any, Any], Any]], Any, T]
 
 _HELD_VALUES = 2**19

@@ -94,7 +94,8 @@ class _Parser:
             for part in (self.text[max(at - 50, 0) : at], self.text[at : at + 25])
         )
         raise LeastwiseError(
-            f"Cannot read the formula at character {at + 1}: {problem}.\n  {before}{after}\n  {' ' * len(before)}^"
+            f"Cannot read the formula at character {at + 1}: {problem}.\n  {before}{after}\n  "
+            f"{' ' * len(before)}^"
         )
 
     def expect(self, mark: str, wanted: str) -> None:
@@ -110,7 +111,7 @@ class _Parser:
             self.fail(f"it is nested more than {limits.FORMULA_NESTING} deep. Simplify it")
         node = self.operand()
         while (binding := _BINDING.get(self.next.text, 0)) > floor:
-            rest = []
+            rest: list[tuple[str, Node]] = []
             while _BINDING.get(self.next.text) == binding:
                 if rest and self.next.text in _COMPARISONS:
                     self.fail("comparisons cannot be chained. Join them with &")

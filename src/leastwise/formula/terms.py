@@ -97,8 +97,8 @@ class _Algebra:
                 return []
             case Constant():
                 raise LeastwiseError(
-                    f"{quoted(spell(node))} cannot be a term. Put a column's name in backticks, and arithmetic "
-                    "inside I(), as in I(2 * x)."
+                    f"{quoted(spell(node))} cannot be a term. Put a column's name in backticks, and "
+                    "arithmetic inside I(), as in I(2 * x)."
                 )
             case Dot():
                 return _distinct(term for name in self.others() for term in self.expand(Name(name), adding))

@@ -100,7 +100,10 @@ def chunks(rows: int, size: int) -> Iterator[slice]:
 
 
 def shifted(panels: Sequence[Real], shift: Floats, rows: slice, exact: bool = False) -> Real:
-    """The transpose of [1, panels - shift] for a run of rows. If `exact`, in double-double where that is needed."""
+    """The transpose of [1, panels - shift] for a run of rows.
+
+    If `exact`, in double-double where that is needed.
+    """
     high = np.empty((len(shift) + 1, rows.stop - rows.start))
     high[0] = 1.0
     low, at = None, 1

@@ -140,7 +140,7 @@ def _block_products(precise: bool, with_low: bool) -> Any:
     """Makes the function that adds a 4 × 4 block of dot products to its 16 high and 16 low totals.
 
     Precise sums start at three times a power of two that bounds them, so they never change exponent. Then
-    `new = fma(x, y, old)` has the exact difference `old - new`, and a second fma recovers what was rounded off.
+    `new = fma(x, y, old)` has the exact difference `old - new`, and a second fma recovers the rounding.
     """
     height = min(4, LANES // (4 if precise else 2))  # rows of the block whose sums fit in registers at once
 

@@ -15,14 +15,15 @@ def grouped_sums(codes: Ints, size: int, scale: Real | None, lines: Real | None,
         counts = np.bincount(codes, minlength=size).astype(np.float64)[:, None]
         return Twofold(counts) if tier.precise else counts
     if lines is None:
-        assert scale is not None
-        scale, lines = None, scale[None, :]
+        return grouped_sums(
+            codes, size, None, twofold(scale)[None] if tier.precise else rounded(scale)[None], tier
+        )
     if tier.compiled:
         from leastwise.kernels.grouped_compiled import add_grouped
 
         totals = np.zeros((size, 2, len(lines)))
         factor = (_NONE, _NONE) if scale is None else _planes(scale[None, :])
-        add_grouped(np.require(codes, np.intp, "CW"), *factor, *_planes(lines), totals)
+        add_grouped(np.require(codes, np.intp, ["C", "W"]), *factor, *_planes(lines), totals)
         sums = Twofold(totals[:, 0]) + totals[:, 1]
     else:
         sums = _sliced_sums(
@@ -35,8 +36,8 @@ def grouped_sums(codes: Ints, size: int, scale: Real | None, lines: Real | None,
 
 
 def _planes(value: Real) -> tuple[Floats, Floats]:
-    high = np.require(rounded(value), np.float64, "CW")
-    return high, np.require(value.low, np.float64, "CW") if isinstance(value, Twofold) else _NONE
+    high = np.require(rounded(value), np.float64, ["C", "W"])
+    return high, np.require(value.low, np.float64, ["C", "W"]) if isinstance(value, Twofold) else _NONE
 
 
 def _sliced_sums(codes: Ints, size: int, lines: Real, count: int) -> Twofold:
@@ -44,4 +45,4 @@ def _sliced_sums(codes: Ints, size: int, lines: Real, count: int) -> Twofold:
     slices, remainders = cut(lines, top, 51 - len(codes).bit_length(), count)
     cells = (codes + size * np.arange(len(lines))[:, None]).ravel()
     sums = [np.bincount(cells, part.ravel(), size * len(lines)) for part in (*slices, remainders[-1])]
-    return sum(sums[1:], Twofold(sums[0])).reshape(len(lines), size).T
+    return twofold(sum(sums[1:], Twofold(sums[0]))).reshape(len(lines), size).T

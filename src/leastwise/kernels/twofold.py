@@ -138,7 +138,8 @@ def rearranged(move: Callable[..., Floats], *values: Real) -> Real:
 def power_of_two_above(size: Any) -> Floats:
     if not on_device(size):
         return np.ldexp(1.0, np.frexp(size)[1])  # type: ignore[no-any-return]
-    # The array API has no frexp, and a device's pow need not be exact. This sum rounds to the next power of two.
+    # The array API has no frexp, and a device's pow need not be exact. This sum rounds to the next power of
+    # two.
     large = size * (2.0**53 * 1.0000001)
     return abs((large + size * 1.0000001) - large)  # type: ignore[no-any-return]
 

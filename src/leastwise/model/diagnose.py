@@ -102,7 +102,10 @@ def residual_tests(result: Result, sums: ResidualSums) -> dict[str, Any]:
 
 
 def _explained(gram: Floats, sizes: Floats) -> tuple[float, int]:
-    """What the other columns explain of the last, and their rank. `sizes` are what rounding is relative to."""
+    """What the other columns explain of the last, and their rank.
+
+    `sizes` are what rounding is relative to.
+    """
     if not np.isfinite(gram).all():
         return np.nan, 0
     scale = np.sqrt(np.where(sizes > 0, sizes, 1.0))

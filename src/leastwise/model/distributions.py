@@ -7,7 +7,7 @@ import numpy as np
 from leastwise.errors import LeastwiseError, quoted
 
 
-def t_tails(t: Any, df: float) -> Any:
+def t_tails(t: Any, df: Any) -> Any:
     from scipy.special import stdtr
 
     return 2 * stdtr(df, -np.abs(t))

@@ -129,7 +129,8 @@ class Predictor:
         )
         if transform is None and not plain:
             raise LeastwiseError(
-                f'scale="response" undoes a logarithm or a square root, but the left side is {quoted(self.result.target)}.'
+                'scale="response" undoes a logarithm or a square root, but the left side is '
+                f"{quoted(self.result.target)}."
             )
         return transform
 
@@ -181,8 +182,9 @@ class Predictor:
             row = int(unknown.argmax())
             level = labels.levels[labels.codes[row]]
             raise LeastwiseError(
-                f"{rows.block.locate(row)}, {quoted(layout.design.factors[factor].label)}: the model has not seen "
-                f'the level {quoted(level)}. {suggestion(level, levels[:2000])} Or choose unseen="missing" or '
-                '"average" (--unseen).'
+                f"{rows.block.locate(row)}, {quoted(layout.design.factors[factor].label)}: the model has not "
+                "seen "
+                f'the level {quoted(level)}. {suggestion(level, levels[:2000])} Or choose unseen="missing" '
+                'or "average" (--unseen).'
             )
         return unknown

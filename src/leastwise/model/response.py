@@ -25,9 +25,8 @@ class Transform:
 
     def undo(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return (
-                np.maximum(values, 0.0) ** 2 if self.rate is None else np.exp(self.rate * values)
-            ) - self.added
+            undone: Floats = np.maximum(values, 0.0) ** 2 if self.rate is None else np.exp(self.rate * values)
+        return undone - self.added
 
     def smearing_terms(self, residuals: Floats) -> Floats:
         """Their means over the training rows are all that `mean` needs."""

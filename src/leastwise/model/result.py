@@ -80,8 +80,8 @@ class Result:
         count = len(self.solution.coef)
         if count > _LARGEST_COVARIANCE:
             raise LeastwiseError(
-                f"The covariance of {count:,} coefficients would take {8e-9 * count**2:,.0f} GB; the limit is "
-                f"{_LARGEST_COVARIANCE:,} coefficients. Use stderr, or test()."
+                f"The covariance of {count:,} coefficients would take {8e-9 * count**2:,.0f} GB; the limit "
+                f"is {_LARGEST_COVARIANCE:,} coefficients. Use stderr, or test()."
             )
         return self.covariance_of(np.arange(count))
 

@@ -75,7 +75,9 @@ def _merge_scores(a: tuple[Moments, list[int]], b: tuple[Moments, list[int]]) ->
 def _clustered(problem: Problem, products: Products, request: Request, factor: float) -> Meat:
     """Two ways, it is the sum of each way less their intersection (Cameron, Gelbach and Miller)."""
     design, names = problem.design, problem.treatment.cluster
-    ways = [(design.factor_named(name, len(design.factors) + index),) for index, name in enumerate(names)]
+    ways: list[tuple[int, ...]] = [
+        (design.factor_named(name, len(design.factors) + index),) for index, name in enumerate(names)
+    ]
     ways += [tuple(sorted(ways[0] + ways[1]))] if len(ways) == 2 else []
     score = len(problem.sample.values)
     groups = [Slot(way, score) for way in ways]

@@ -43,7 +43,7 @@ class Products:
     @cached_property
     def inverse_totals(self) -> Floats:
         """With a last entry for the average level."""
-        return 1 / np.append(self.geometry.totals, self.solution.weight)
+        return np.reciprocal(np.append(self.geometry.totals, self.solution.weight))  # type: ignore[no-any-return]
 
     @property
     def geometry(self) -> Geometry:

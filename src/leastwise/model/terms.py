@@ -22,12 +22,14 @@ class _Whitened:
         assert solution.effects is not None
         self.layout, self.effects, self.kept = solution.layout, solution.effects, geometry.kept
         self.terms = self.layout.design.terms
-        # Row j gives raw coefficient j from the effects. It is triangular, so no pivoting disturbs its inverse.
+        # Row j gives raw coefficient j from the effects. It is triangular, so no pivoting disturbs its
+        # inverse.
         self.raw = (geometry.root if geometry.raw_root is None else geometry.raw_root)[geometry.kept]
         self.members = [
             np.arange(*geometry.kept.searchsorted([span.start, span.stop])) for span in self.layout.spans
         ]
-        # A row for each absorbed level: its whitened means, then its mean of y, weighted and about their own mean.
+        # A row for each absorbed level: its whitened means, then its mean of y, weighted and about their own
+        # mean.
         levels = np.column_stack(
             [geometry.means @ geometry.root, solution.base + geometry.means @ solution.theta]
         )
@@ -47,10 +49,12 @@ class _Whitened:
         )
 
     def pooled_effects(self) -> Floats:
-        """The effects of the fit without the absorbed factor; the last is what that factor would add to it."""
+        """The effects of the fit without the absorbed factor; the last is what that factor would
+        add to it.
+        """
         rank = len(self.effects)
         within = np.column_stack([np.eye(rank), self.effects])
-        return np.linalg.qr(np.vstack([within, self.levels]), mode="r")[:, rank]
+        return _triangle(np.vstack([within, self.levels]))[:, rank]
 
     def _span(self, rows: Ints) -> Floats:
         return np.linalg.qr((self.raw[rows] / norms(self.raw[rows])[:, None]).T).Q
@@ -130,8 +134,12 @@ def vif(result: Result) -> dict[str, Any]:
     return {"term": [space.terms[index].label for index in shown], **factors}
 
 
+def _triangle(columns: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(columns, mode="r"))
+
+
 def _log_volume(columns: Floats) -> float:
-    return float(np.log(abs(np.linalg.qr(columns, mode="r").diagonal())).sum())
+    return float(np.log(abs(_triangle(columns).diagonal())).sum())
 
 
 def standardized(result: Result) -> dict[str, Any]:

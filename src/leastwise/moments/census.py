@@ -26,7 +26,8 @@ class Census:
             if fractional.any():
                 row = int(fractional.argmax())
                 raise LeastwiseError(
-                    f"{block.locate(row)}: the weight {block.weights[row]:g} is not a count of rows. Give whole "
+                    f"{block.locate(row)}: the weight {block.weights[row]:g} is not a count of rows. Give "
+                    "whole "
                     'numbers, or choose weight_kind="precision".'
                 )
             rows = int(block.weights.sum())

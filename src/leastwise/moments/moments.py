@@ -1,4 +1,7 @@
-"""The mergeable summary [1 X y]ᵀW[1 X y] about a shift. One pass makes it, and least squares needs nothing else."""
+"""The mergeable summary [1 X y]ᵀW[1 X y] about a shift.
+
+One pass makes it, and least squares needs nothing else.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

@@ -172,7 +172,8 @@ def no_rows(census: Census, name: str) -> LeastwiseError:
     worst = sorted(census.missing.items(), key=lambda item: -item[1])[:6]
     return LeastwiseError(
         f"There are no rows to fit in {name}: all {census.dropped:,} have a missing value, most often in "
-        f"{', '.join(f'{quoted(column)} ({count:,})' for column, count in worst)}. Leave those columns out, or "
+        f"{', '.join(f'{quoted(column)} ({count:,})' for column, count in worst)}. Leave those columns out, "
+        "or "
         'fill the gaps with missing="fill" (--missing fill).'
     )
 

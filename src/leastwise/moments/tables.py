@@ -79,8 +79,8 @@ class Table:
 def check_levels(count: int) -> None:
     if count > limits.LEVELS:
         raise LeastwiseError(
-            f"A factor has more than {limits.LEVELS:,} levels, which is the limit. Leave out columns that only "
-            "name rows."
+            f"A factor has more than {limits.LEVELS:,} levels, which is the limit. Leave out columns that "
+            "only name rows."
         )
 
 

@@ -17,7 +17,10 @@ SOLVERS = ("auto", "normal", "cg", "gd", "sgd")
 
 @dataclass(frozen=True)
 class Treatment:
-    """How rows are weighted, and what is done about gaps, dependent columns and errors. Saved in the model."""
+    """How rows are weighted, and what is done about gaps, dependent columns and errors.
+
+    Saved in the model.
+    """
 
     weights: str | None = None  # a column
     weight_kind: str = "precision"

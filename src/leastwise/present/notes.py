@@ -27,8 +27,8 @@ def _dependencies(result: Result) -> list[str]:
     every = equations(result.solution.layout, dependencies)
     if not dependencies.dropped:
         return [
-            f"The columns are collinear ({every[0]}{', and more' if len(every) > 1 else ''}), so many fits are "
-            "equally good. This is the one with the smallest slopes."
+            f"The columns are collinear ({every[0]}{', and more' if len(every) > 1 else ''}), so many fits "
+            "are equally good. This is the one with the smallest slopes."
         ]
     said = [f"{equation}, so it is aliased and was left out." for equation in every[:_MOST_EQUATIONS]]
     more = len(every) - _MOST_EQUATIONS
@@ -50,7 +50,8 @@ def _lost_rows(result: Result) -> list[str]:
     if sum(costly.values()) < 0.05 * rows:
         return []
     return [
-        f"{result.n_dropped / rows:.0%} of the rows were lost to missing values, mostly in {listed(list(costly)[:3])}. To keep "
+        f"{result.n_dropped / rows:.0%} of the rows were lost to missing values, mostly in "
+        f"{listed(list(costly)[:3])}. To keep "
         'them, leave those columns out or use missing="fill" (--missing fill).'
     ]
 
@@ -66,8 +67,8 @@ def _columns(result: Result) -> list[str]:
         ]
         if codes:
             said.append(
-                f"{listed(codes)} {'looks' if len(codes) == 1 else 'look'} like a code or an ID, fitted here as a number. "
-                "Use factor() for a code, and leave an ID out."
+                f"{listed(codes)} {'looks' if len(codes) == 1 else 'look'} like a code or an ID, fitted here "
+                "as a number. Use factor() for a code, and leave an ID out."
             )
     lone = [
         factor.label
@@ -76,13 +77,14 @@ def _columns(result: Result) -> list[str]:
     ]
     if lone:
         said.append(
-            f"{listed(lone)} {'has' if len(lone) == 1 else 'have'} only one level in the rows used, and so no effect."
+            f"{listed(lone)} {'has' if len(lone) == 1 else 'have'} only one level in the rows used, and so "
+            "no effect."
         )
     if inflated := near_duplicates(result):
         said.append(
-            f"{listed(inflated, 5)} nearly {'duplicates' if len(inflated) == 1 else 'duplicate'} other columns (variance "
-            f"inflation up to {max(inflated.values()):,.3g}), so their separate effects are poorly known. Predictions "
-            "are not harmed; to read the effects, keep one of each kind."
+            f"{listed(inflated, 5)} nearly {'duplicates' if len(inflated) == 1 else 'duplicate'} other "
+            f"columns (variance inflation up to {max(inflated.values()):,.3g}), so their separate effects "
+            "are poorly known. Predictions are not harmed; to read the effects, keep one of each kind."
         )
     return said
 
@@ -96,13 +98,14 @@ def _residuals(result: Result) -> list[str]:
         )
     if result.checks and (row := driving_row(result)):
         said.append(
-            f"Row {row:,} drives the result (Cook's distance {result.checks.cooks_distance:,.3g}). Check it, and "
-            "try the fit without it."
+            f"Row {row:,} drives the result (Cook's distance {result.checks.cooks_distance:,.3g}). Check it, "
+            "and try the fit without it."
         )
     if result.meat and (rows := result.meat.exact_rows):
         said.append(
-            f"{'Row' if len(rows) == 1 else 'Rows'} {', '.join(map(str, rows))} {'has' if len(rows) == 1 else 'have'} "
-            f"leverage 1 and no residual to learn from, so {printable(result.treatment.se)} uses the common variance there."
+            f"{'Row' if len(rows) == 1 else 'Rows'} {', '.join(map(str, rows))} "
+            f"{'has' if len(rows) == 1 else 'have'} leverage 1 and no residual to learn from, so "
+            f"{printable(result.treatment.se)} uses the common variance there."
         )
     if (
         len(result.treatment.cluster) == 2

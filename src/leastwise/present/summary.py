@@ -121,7 +121,8 @@ def _overall_test(result: Result) -> str:
         )
         return f"No overall test ({cause}); {criteria}"
     kind = "Wald F" if result.meat else "F"
-    return f"{kind} {number(result.wald_f)} on {slopes:,} and {result.df_tests:,}, p {p_value(result.f_p)}; {criteria}"
+    test = f"{kind} {number(result.wald_f)} on {slopes:,} and {result.df_tests:,}"
+    return f"{test}, p {p_value(result.f_p)}; {criteria}"
 
 
 def _rows(result: Result) -> str:
@@ -140,7 +141,8 @@ def _method(result: Result) -> list[str]:
     solution, treatment = result.solution, result.treatment
     digits = "" if result.digits is None else f"; {math.floor(result.digits)} digits or more"
     lines = [
-        f"Solver: {solution.solver} ({solution.reason}){digits}{'' if result.converged else '; NOT CONVERGED'}",
+        f"Solver: {solution.solver} "
+        f"({solution.reason}){digits}{'' if result.converged else '; NOT CONVERGED'}",
         *solution.remarks,
     ]
     if solution.geometry is None:

@@ -2,7 +2,7 @@
 
 Each sum of products is off by at most c·g_i·g_j, with g the column norms about the shift. With H the inverse
 of the centred Gram matrix and T = ‖(g_y, θ·g)‖, that moves θ_j by c·T·s_j, H_jj by c·s_j² and RSS by c·T²,
-where s_j = ‖H_j·g‖. Separate sums err separately, so they are combined as squares; c is the worst case for one.
+where s_j = ‖H_j·g‖. Separate sums err separately, so they add as squares; c is the worst case for one.
 """
 
 import math
@@ -46,9 +46,9 @@ class Accuracy:
 
     def shortfall(self) -> str:
         return (
-            f"This fit is at the edge of what can be computed: expect {_digits(max(self.coef_error)):.0f} correct "
-            f"digits in the coefficients and {_digits(max(self.stderr_error)):.0f} in the standard errors. Remove "
-            "near-duplicate columns and extreme weights, if there are any."
+            f"This fit is at the edge of what can be computed: expect {_digits(max(self.coef_error)):.0f} "
+            f"correct digits in the coefficients and {_digits(max(self.stderr_error)):.0f} in the standard "
+            "errors. Remove near-duplicate columns and extreme weights, if there are any."
         )
 
 

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from leastwise.arrays import Floats, Ints, Mask
 from leastwise.design.layout import Layout
 from leastwise.kernels.twofold import Real
@@ -26,9 +28,9 @@ class Dependencies:
     @property
     def unidentified(self) -> Mask:
         """The explicit columns that get no standard error."""
-        marks = self.raw.any(axis=1) & (not self.dropped)
+        marks: Mask = np.asarray(self.raw.any(axis=1) & (not self.dropped))
         marks[self.columns] = True
-        return marks  # type: ignore[no-any-return]
+        return marks
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,6 @@
-"""A source with arrays laid beside it: weights, clusters or a target given as values, not as a column name."""
+"""A source with arrays laid beside it: weights, clusters or a target given as values, not as a
+column name.
+"""
 
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

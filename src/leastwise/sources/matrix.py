@@ -103,8 +103,8 @@ def check_lengths(arrays: Mapping[str, Any]) -> None:
     for name, values in arrays.items():
         if values.shape[0] != rows:
             raise LeastwiseError(
-                f"X has {rows:,} rows, but {name} has {values.shape[0]:,}. Give one row of X for each value of "
-                f"{name}{'; X may need transposing' if values.shape[0] == columns else ''}."
+                f"X has {rows:,} rows, but {name} has {values.shape[0]:,}. Give one row of X for each value "
+                f"of {name}{'; X may need transposing' if values.shape[0] == columns else ''}."
             )
 
 
@@ -148,7 +148,8 @@ def as_numbers(name: str, values: Any, dimensions: int = 2) -> Any:
     if array.dtype.kind not in "fiub":
         example = f", such as {quoted(array.flat[0])}" if array.size else ""
         raise LeastwiseError(
-            f"{name} holds {array.dtype}{example}, not real numbers. For text or dates, pass a frame or a formula."
+            f"{name} holds {array.dtype}{example}, not real numbers. For text or dates, pass a frame or a "
+            "formula."
         )
     return _shaped(name, array, dimensions)
 

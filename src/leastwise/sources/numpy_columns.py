@@ -67,7 +67,8 @@ def store(name: str, values: Any) -> Stored:
         array = array[:, 0]
     if array.ndim != 1 or array.dtype.kind in "cV":
         raise LeastwiseError(
-            f"Column {quoted(name)} holds {array.dtype} in shape {array.shape}. Give one real number or label a row."
+            f"Column {quoted(name)} holds {array.dtype} in shape {array.shape}. Give one real number or "
+            "label a row."
         )
     if array.dtype.kind not in _KINDS:
         return _from_objects(name, (array.astype(str) if array.dtype.kind == "S" else array).tolist())

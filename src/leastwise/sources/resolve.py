@@ -57,8 +57,8 @@ def require_table(data: Any) -> Source:
     source = table_source(data)
     if source is None:
         raise LeastwiseError(
-            f"A formula needs data with named columns, not {type(data).__name__}. Pass a file's path, a pandas "
-            "or Polars frame, an Arrow table or a dict; for arrays, call fit(X, y)."
+            f"A formula needs data with named columns, not {type(data).__name__}. Pass a file's path, a "
+            "pandas or Polars frame, an Arrow table or a dict; for arrays, call fit(X, y)."
         )
     return source
 

@@ -78,7 +78,10 @@ class Source(ABC):
         return None
 
     def require_rereading(self, reason: str) -> None:
-        """Called before a pass that only makes sense over all the rows. A source that is one batch of many refuses."""
+        """Called before a pass that only makes sense over all the rows.
+
+        A source that is one batch of many refuses.
+        """
         return None
 
     def find(self, name: str) -> str:

@@ -96,8 +96,9 @@ class TableSource(Source):
         for name, column in columns.items():
             if column.rows != self.rows:
                 raise LeastwiseError(
-                    f"Column {quoted(name)} has {column.rows:,} rows, but {quoted(next(iter(self.columns.stored)))} "
-                    f"has {self.rows:,}. Every column must have the same length."
+                    f"Column {quoted(name)} has {column.rows:,} rows, but "
+                    f"{quoted(next(iter(self.columns.stored)))} has {self.rows:,}. Every column must have "
+                    "the same length."
                 )
         if self.rows > BATCH_ROWS:
             list(run_in_order(partial(c.read, slice(0, 0)) for c in columns.values() if c.kind == "text"))
@@ -139,7 +140,8 @@ def _parsed(name: str, labels: Labels, kind: Kind) -> Numbers:
         except ValueError:
             row = int(np.argmax(labels.codes == code))
             raise LeastwiseError(
-                f"Column {quoted(name)} holds the text {quoted(level)}{f' (row {row + 1})' * (len(labels.codes) < 8192)}, "
-                f"where a {kind} is needed. Fix the cell, or convert the column."
+                f"Column {quoted(name)} holds the text "
+                f"{quoted(level)}{f' (row {row + 1})' * (len(labels.codes) < 8192)}, where a {kind} is "
+                "needed. Fix the cell, or convert the column."
             ) from None
     return Numbers(values[labels.codes])
