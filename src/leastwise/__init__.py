@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from leastwise.errors import LeastwiseError as LeastwiseError
 from leastwise.errors import LeastwiseWarning as LeastwiseWarning
+from leastwise.version import VERSION
 
 if TYPE_CHECKING:
     from leastwise import textbook as textbook
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from leastwise.present.export import to_markdown as to_markdown
     from leastwise.sources.files.read import read as read
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 # Each name is imported when it is first used, so that a job loads only the libraries that it needs.
 _HOMES = {

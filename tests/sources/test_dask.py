@@ -7,15 +7,12 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import polars.selectors as cs
 import pytest
 from distributed import Client, LocalCluster
 
 import leastwise as lw
 from leastwise.cli.main import main
 from tests.exact import assert_promise, least_squares
-
-pytestmark = pytest.mark.xdist_group("dask")
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +76,7 @@ def test_cross_validation_uses_the_same_folds(client, frame):
         lw.fit("y ~ x + z + city", data, penalty=lw.lasso("cv"), **more)
         for data, more in ((partitioned(frame), {"client": client}), (frame, {}))
     )
-    np.testing.assert_allclose(*(model.path.select(cs.float()) for model in (ours, theirs)), rtol=1e-6)
+    np.testing.assert_allclose(*(model.path[:, :3] for model in (ours, theirs)), rtol=1e-6)
     np.testing.assert_allclose(ours.coef, theirs.coef, rtol=1e-6)
 
 

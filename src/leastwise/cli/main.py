@@ -11,8 +11,8 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from leastwise import __version__
 from leastwise.errors import LeastwiseError, LeastwiseWarning, printable
+from leastwise.version import VERSION
 
 _COMMANDS = ("fit", "predict", "show", "diagnose", "score", "compare", "select", "rates", "update", "example")
 
@@ -26,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         name="leastwise",
         help="Linear regression on any table.",
         help_format="plaintext",
-        version=__version__,
+        version=VERSION,
         default_parameter=Parameter(negative_iterable=(), negative_none=()),
         result_action="return_value",
     )

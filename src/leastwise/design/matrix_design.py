@@ -103,7 +103,7 @@ def _unfinished(matrix: Any) -> list[tuple[Any, Any]]:
         return []
     dense = isinstance(matrix, np.ndarray)
     finite = np.isfinite(matrix if dense else matrix.data)
-    if finite.all():
+    if np.count_nonzero(finite) == finite.size:
         return []
     if dense:
         return [(j, matrix[:, j]) for j in np.flatnonzero(~finite.all(axis=0))]

@@ -210,9 +210,14 @@ def _cut_rows(matrix: Twofold) -> tuple[list[Floats], list[Floats]]:
     return cut(matrix, top, _SLICE_BITS, 3)
 
 
+def all_within(values: Floats, least: float, most: float) -> bool:
+    """False if any is NaN. On a few values, argmin and argmax cost a fifth of min and max."""
+    return not len(values) or bool(values[values.argmin()] >= least and values[values.argmax()] <= most)
+
+
 def norms(matrix: Floats) -> Floats:
     """Of each row, also where the squares would overflow or underflow."""
     squares = np.einsum("ij,ij->i", matrix, matrix)
-    if not len(squares) or 1e-290 < squares.min() <= squares.max() < 1e290:
+    if all_within(squares, 1e-290, 1e290):
         return np.sqrt(squares)  # type: ignore[no-any-return]
     return np.hypot.reduce(matrix, axis=1, initial=0.0)  # type: ignore[no-any-return]

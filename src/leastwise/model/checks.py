@@ -32,8 +32,10 @@ _Partial = tuple[Floats, Floats, tuple[float, int]]
 
 def check_residuals(problem: Problem, solution: Solution) -> Checks | None:
     """Fits on bare arrays are not checked: they are often made by the thousand, and never read."""
+    if not isinstance(problem.design, FormulaDesign):
+        return None
     transform, rows, sigma = transform_of(solution), solution.census.rows, solution.sigma
-    if not isinstance(problem.design, FormulaDesign) or not (transform or (solution.geometry and sigma > 0)):
+    if not (transform or (solution.geometry and sigma > 0)):
         return None
     few = problem.source.in_memory and problem.source.rows <= _ALL_ROWS
     influence = few and solution.geometry is not None and rows * solution.layout.size <= _LEVERAGE_CELLS

@@ -1,5 +1,6 @@
 """The covariance of the coefficients, classical or robust, from the whitened geometry of a solution."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,12 +52,17 @@ class Functionals:
         return Functionals(self.whitened[rows], self.own[rows], self.less[rows])
 
 
-def deviations(of: Functionals, geometry: Geometry, meat: Meat | None, sigma: float) -> Floats:
+def deviations(solution: Solution, geometry: Geometry, meat: Meat | None) -> Floats:
     """Standard errors, in the target's working units."""
-    inverse = np.append(1 / geometry.totals, 0.0)
+    if meat is None and solution.layout.bases == 1:  # the usual case, in a third of the time
+        raw_root = geometry.root if geometry.raw_root is None else geometry.raw_root
+        scale = norms(np.concatenate([geometry.zero[None], raw_root]))
+        scale[0] = math.hypot(scale[0], geometry.totals[0] ** -0.5)
+        return solution.sigma * scale
+    of, inverse = Functionals.of(solution, geometry), np.append(1 / geometry.totals, 0.0)
     scale = np.hypot(norms(of.whitened), np.sqrt(inverse[of.own] + of.less * inverse[0]))
     if meat is None:
-        return sigma * scale  # type: ignore[no-any-return]
+        return solution.sigma * scale
     level, first, links = _padded(of, meat)
     with np.errstate(all="ignore"):  # a two-way clustered variance can be negative
         unit = of.whitened / scale[:, None]  # so that nothing is squared at its own, perhaps extreme, size

@@ -69,7 +69,7 @@ class Result:
         geometry = self.solution.geometry
         if geometry is None or self.df_resid <= 0:
             return np.full(len(self.solution.coef), np.nan)
-        stderr = deviations(self._functionals, geometry, self.meat, self.working_sigma) * self.unit
+        stderr = deviations(self.solution, geometry, self.meat) * self.unit
         if geometry.dependencies is not None:
             stderr[self.unidentified] = np.nan
         return stderr

@@ -15,7 +15,7 @@ from leastwise.design.matrix_design import MatrixDesign
 from leastwise.design.origin import Origin, choose_origin, magnitudes
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.kernels.gram import SQUARES, Tier
-from leastwise.kernels.twofold import rounded
+from leastwise.kernels.twofold import all_within, rounded
 from leastwise.moments.census import Census
 from leastwise.moments.moments import Moments, Request, gram_keys, level_keys
 from leastwise.options.fit import Treatment
@@ -125,16 +125,16 @@ class Problem:
                 result = self.reduce(step, merge, precise)
             moments = total(result)
             squares = _squares(moments) if products else None
-            if squares is None or (squares.min() >= SQUARES[0] and squares.max() <= SQUARES[1]):
+            if squares is None or all_within(squares, *SQUARES):
                 break
             if self._clean and not np.isfinite(squares).all():
                 self._clean = False
             elif not self._rescale(squares, origin):
-                break
-        if squares is not None and not np.isfinite(squares.sum()):
-            raise LeastwiseError(
-                "The weighted sums of squares overflow. Divide the weights by a common factor."
-            )
+                if np.isfinite(squares).all():
+                    break
+                raise LeastwiseError(
+                    "The weighted sums of squares overflow. Divide the weights by a common factor."
+                )
         return result, Pass(moments, request, moments.layout(self.design, origin))
 
     def _cached(self, precise: bool, products: bool) -> Pass:

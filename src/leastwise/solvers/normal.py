@@ -51,7 +51,9 @@ def solve_quickly(problem: Problem, collinear: str, reason: str) -> list[Solutio
     system = System.of(found.moments, layout)
     factors = cholesky(system, layout.size)
     # A column is dependent if the noise in its regression on the others reaches its residual.
-    if not factors or (storage_noise(system, layout, problem.sample) @ abs(factors.root) >= 0.5).any():
+    if not factors or np.count_nonzero(
+        storage_noise(system, layout, problem.sample) @ abs(factors.root) >= 0.5
+    ):
         return None
     solutions, accuracy = _finish(found, layout, system, factors, collinear, reason)
     return (

@@ -14,6 +14,7 @@ from leastwise.sources.numpy_columns import library_of
 from leastwise.sources.source import SAMPLE_ROWS, Part, Source
 
 _LEAST_CELLS = 2**20  # smaller batches do not repay a thread
+_THREADED_WORK = 3e6  # about a millisecond; starting threads takes a third of that
 _MOST_CELLS = 2**22
 _CONVERTED_CELLS = 2**20  # a batch that must be converted to floats is a copy, so it stays small
 
@@ -53,7 +54,7 @@ class MatrixSource(Source):
         count = max(
             min(cells // _LEAST_CELLS, self.rows // (12 * columns), 16), cells // max(most, 12 * columns**2)
         )
-        if cells > _LEAST_CELLS // 2 and self.threads != 1:
+        if cells * (1 + columns / 24) > _THREADED_WORK and self.threads != 1:
             count = max(count + count % 2, 2)
         return (partial(self._batch, rows) for rows in chunks(self.rows, -(-self.rows // max(count, 1)) or 1))
 

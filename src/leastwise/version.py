@@ -1,0 +1,3 @@
+"""The version of Leastwise."""
+
+VERSION = "0.1.0"
