@@ -34,7 +34,7 @@ def plot(model: Result, data: Any, y: Any, kind: str | None, weights: Any) -> Fi
         raise LeastwiseError(
             f"A model holds no rows, so pass the data for this plot: plot(data, kind={quoted(kind)})."
         )
-    sample, _ = _look(model, data, y, weights, tested=False)
+    sample = sample_of(model, data, y, weights)
     return plots.shown_in_notebooks(plots.figure_with_rows(model, sample, kind))
 
 
@@ -54,20 +54,27 @@ def report(model: Result, path: str | os.PathLike[str], data: Any, y: Any, weigh
 
 def save_plot(model: Result, path: str | os.PathLike[str], data: Any) -> None:
     """The descent, or the path of a penalty; for other fits, the data with the fit."""
+    save_figure(plot(model, data, None, _own_kind(model), None), path)
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in _PICTURES:
         raise LeastwiseError(
             f"Cannot write a plot to {quoted(path, 300)}. End the name in .png, .svg or .pdf."
         )
-    figure = plot(model, data, None, _own_kind(model), None)
     with atomic_write(path) as file:
         figure.savefig(file, format=suffix[1:], dpi=150)
 
 
 def _own_kind(model: Result) -> str | None:
-    if model.solution.path is not None:
+    if model.solution.path is not None and len(model.solution.path.strengths) > 1:
         return "path"
-    return "cost" if model.history is not None and model.solver != "cg" else None
+    return "descent" if model.history is not None and model.solver in ("gd", "sgd") else None
+
+
+def sample_of(model: Result, data: Any, y: Any = None, weights: Any = None) -> Sample:
+    return _look(model, data, y, weights, tested=False)[0]
 
 
 def _look(

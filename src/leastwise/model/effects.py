@@ -1,7 +1,7 @@
 """What a change in one input does to the prediction, in the data's own units, with its interval."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -27,6 +27,7 @@ PERIODS = {
     1 / 86400: "second",
 }
 _LOGARITHMS = {"log": math.log, "log2": math.log2, "log10": math.log10}
+FEW_ROWS = 10
 QUOTED_LEVELS = 4  # of more, the highest two and the lowest two are quoted
 
 
@@ -37,6 +38,7 @@ class Change:
     estimate: float
     margin: float
     level: str | None = None
+    rows: int | None = None  # that have the level, where that is known
     setting: Setting = field(default_factory=dict)
 
     @property
@@ -63,6 +65,7 @@ class Effect:
     start: Any = None
     end: float = 0.0
     levels: int = 0
+    rare_left_out: bool = False
     bends: bool = False
     turn: tuple[str, float] | None = None  # "highest" or "lowest", and where
 
@@ -74,11 +77,7 @@ def effect_of(result: Result, input: Input, probe: Probe | None) -> Effect:
     if input.categorical and (
         node == name or (isinstance(node, Call) and node.function in FACTORS and inside == name)
     ):
-        effect = _of_levels(result, input)
-        if input.name not in result.treatment.cluster:
-            return effect
-        # Residuals sum to zero within a level, so errors clustered by it know nothing of that level's noise.
-        return replace(effect, changes=tuple(replace(each, margin=math.nan) for each in effect.changes))
+        return _of_levels(result, input)
     if node == name:
         if probe is not None and set(probe.values(input.name).tolist()) == {0, 1}:
             return Effect(input, "switch", (_times(result, position, 1.0),))
@@ -127,36 +126,68 @@ def _step(result: Result, input: Input, probe: Probe | None) -> float:
     return max(step, 1.0) if whole else step
 
 
-def _quoted(estimates: Any) -> list[int]:
-    known = np.flatnonzero(np.isfinite(estimates))
+def _quoted(differences: Floats) -> list[int]:
+    """The levels to speak of: none that is aliased, or the same as the one that they are compared with."""
+    known = np.flatnonzero(np.nan_to_num(differences))
     if len(known) > QUOTED_LEVELS:
-        known = known[np.argsort(-estimates[known], kind="stable")[[0, 1, -2, -1]]]
+        known = known[np.argsort(-differences[known], kind="stable")[[0, 1, -2, -1]]]
     return known.tolist()
 
 
+def _baseline(result: Result, factor: int) -> int:
+    """The first level; but against a rare one every other would look strange, so then the most common."""
+    layout = result.solution.layout
+    shares, chosen = layout.levels[factor].shares, layout.design.factors[factor].reference is not None
+    return 0 if chosen or shares[0] >= shares.max() / 10 else int(shares.argmax())
+
+
 def _of_levels(result: Result, input: Input) -> Effect:
-    layout, span = result.solution.layout, input.positions[0]
+    layout, span, treatment = result.solution.layout, input.positions[0], result.treatment
     (part,) = layout.design.terms[input.terms[0]].parts
     assert part.factor is not None
-    names, coef = layout.levels[part.factor].names, result.coef[span.start : span.stop]
-    if part.contrasted:
-        pairs = [(at + 1, _times(result, span[at], 1.0)) for at in _quoted(coef)]
-        changes = [Change(each.estimate, each.margin, names[at]) for at, each in pairs]
-        return Effect(input, "levels", tuple(changes), names[0], levels=len(names))
-    changes, sign = [], np.array([-1.0, 1.0])
-    for at in _quoted(coef[1:] - coef[0]):
-        variance = float(sign @ result.covariance_of(np.array([span[0], span[at + 1]])) @ sign)
-        margin = t_critical(LEVEL, result.df_tests) * math.sqrt(variance) if variance >= 0 else math.nan
-        changes.append(Change(float(coef[at + 1] - coef[0]), margin, names[at + 1]))
-    return Effect(input, "levels", tuple(changes), names[0], levels=len(names))
+    levels, start = layout.levels[part.factor], _baseline(result, part.factor)
+    # A level that was lost to the contrast has a coefficient of zero, and no position.
+    coef = np.append([0.0] * part.contrasted, result.coef[span.start : span.stop])
+    positions = np.append([-1] * part.contrasted, span).astype(np.intp)
+    start = start if np.isfinite(coef[start]) else 0
+    counted = treatment.frequency or not treatment.weights
+    counts, differences = np.rint(levels.shares * result.n_rows), np.nan_to_num(coef - coef[start])
+    # The extremes of many levels would all be rare ones, whose effects are mostly noise.
+    common = differences * (counts >= FEW_ROWS)
+    rare_left_out = counted and QUOTED_LEVELS <= np.count_nonzero(common) < np.count_nonzero(differences)
+    changes = []
+    for at in _quoted(common if rare_left_out else differences):
+        pair = positions[[start, at]]
+        sign = np.array([-1.0, 1.0])[pair >= 0]
+        if len(sign) == 1:
+            stderr = float(result.stderr[pair.max()])
+        else:
+            variance = float(sign @ result.covariance_of(pair) @ sign)
+            stderr = math.sqrt(variance) if variance >= 0 else math.nan
+        # Residuals sum to zero within a level, so errors clustered by it know nothing of that level's noise.
+        margin = math.nan if input.name in treatment.cluster else t_critical(LEVEL, result.df_tests) * stderr
+        rows = int(counts[at]) if counted else None
+        changes.append(Change(float(coef[at] - coef[start]), margin, levels.names[at], rows))
+    return Effect(
+        input,
+        "levels",
+        tuple(changes),
+        levels.names[start],
+        levels=len(levels.names),
+        rare_left_out=bool(rare_left_out),
+    )
 
 
 def _of_probed_levels(probe: Probe, curve: Curve) -> Effect:
-    name, grid = curve.input.name, curve.grid
-    first = probe.rows({name: np.full(len(grid) - 1, grid[0], object)})
-    estimates, margins = probe.difference(first, probe.rows({name: grid[1:]}))
-    changes = [Change(float(estimates[at]), float(margins[at]), grid[at + 1]) for at in _quoted(estimates)]
-    return Effect(curve.input, "levels", tuple(changes), grid[0], levels=curve.levels)
+    name, grid, layout = curve.input.name, curve.grid, probe.result.solution.layout
+    factor = layout.design.factor_named(name, -1)
+    start = grid[0] if factor < 0 else layout.levels[factor].names[_baseline(probe.result, factor)]
+    others = grid[grid != start]
+    estimates, margins = probe.difference(
+        probe.rows({name: np.full(len(others), start, object)}), probe.rows({name: others})
+    )
+    changes = [Change(float(estimates[at]), float(margins[at]), others[at]) for at in _quoted(estimates)]
+    return Effect(curve.input, "levels", tuple(changes), start, levels=curve.levels)
 
 
 def _of_span(probe: Probe, curve: Curve) -> Effect:

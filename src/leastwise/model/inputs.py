@@ -15,8 +15,10 @@ from leastwise.kernels.twofold import rounded
 from leastwise.model.probe import Probe
 from leastwise.model.result import Result
 from leastwise.sources.batch import Kind
+from leastwise.sources.matrix import feature_name
 
 _CELLS = 2**22
+_MOST_INPUTS = 100
 
 
 @dataclass(slots=True)
@@ -32,14 +34,22 @@ class Input:
         return self.kind in ("text", "bool")
 
 
+@dataclass(frozen=True)
+class Ranking:
+    strongest: list[Input]  # the first of those that move the prediction
+    count: int  # of all that do
+    terms: int  # that do
+    aliased: list[str]  # the inputs that do not, for being aliased
+    zero: list[str]  # and the rest
+
+
 def inputs_of(result: Result) -> list[Input]:
     """In the formula's order. A column that is only an offset is not one."""
     layout, found = result.solution.layout, dict[str, Input]()
     design = layout.design
     at = int(design.intercept)
     if not isinstance(design, FormulaDesign):
-        names = layout.names[at:]
-        return [Input(name, "number", [j], [range(at + j, at + j + 1)]) for j, name in enumerate(names)]
+        return [_column(j, at) for j in range(design.dense)]
     for index, (term, texts) in enumerate(zip(design.terms, design.variables, strict=True)):
         names = list(dict.fromkeys(name for text in texts for name in columns_in(parse_expression(text))))
         span = range(at, at := at + layout.count(term))
@@ -51,36 +61,51 @@ def inputs_of(result: Result) -> list[Input]:
     return list(found.values())
 
 
-def idle(result: Result, inputs: Sequence[Input]) -> list[bool]:
-    """Which inputs move no prediction: their coefficients are all aliased or zero, or they have none."""
-    before = np.append(0, np.cumsum(np.nan_to_num(result.coef) != 0)).tolist()
-    return [all(before[span.start] == before[span.stop] for span in each.positions) for each in inputs]
-
-
-def strongest_first(result: Result, probe: Probe | None) -> list[Input]:
-    """The inputs that are not idle, by how far each moves the predictions; with no probe, in order."""
-    inputs = inputs_of(result)
-    active = [each for each, unused in zip(inputs, idle(result, inputs), strict=True) if not unused]
-    if probe is None or len(active) < 2:
-        return active
-    with np.errstate(all="ignore"):
-        if isinstance(result.solution.layout.design, FormulaDesign):
-            sizes = _spread_of_terms(probe, active)
+def ranking(result: Result, probe: Probe | None) -> Ranking:
+    """By how far each input moves the predictions; with no probe, in order."""
+    design = result.solution.layout.design
+    if not isinstance(design, FormulaDesign):
+        return _of_columns(result, probe, int(design.intercept))
+    active, terms, aliased, zero = list[Input](), set[int](), list[str](), list[str]()
+    for each in inputs_of(result):
+        coef = [result.coef[span.start : span.stop] for span in each.positions]
+        if moving := {term for term, own in zip(each.terms, coef, strict=True) if np.nan_to_num(own).any()}:
+            active.append(each)
+            terms |= moving
         else:
-            at = [each.terms[0] for each in active]
-            sizes = _spread_of_columns(probe)[at] * abs(
-                result.coef[[each.positions[0][0] for each in active]]
-            )
-    return [active[i] for i in np.argsort(-sizes, kind="stable")]
+            (aliased if any(np.isnan(own).any() for own in coef) else zero).append(each.name)
+    if probe is not None and len(active) > 1:
+        active = [active[i] for i in np.argsort(-_spread_of_terms(probe, active), kind="stable")]
+    return Ranking(active[:_MOST_INPUTS], len(active), len(terms), aliased, zero)
+
+
+def _of_columns(result: Result, probe: Probe | None, first: int) -> Ranking:
+    """An array can have millions, so only the strongest become objects."""
+    slopes = result.coef[first:]
+    active = np.flatnonzero(np.nan_to_num(slopes))
+    if probe is not None:
+        active = active[np.argsort(-abs(slopes * _spread_of_columns(probe))[active], kind="stable")]
+    aliased, zero = (
+        [feature_name(j) for j in np.flatnonzero(marks).tolist()] for marks in (np.isnan(slopes), slopes == 0)
+    )
+    strongest = [_column(j, first) for j in active[:_MOST_INPUTS].tolist()]
+    return Ranking(strongest, len(active), len(active), aliased, zero)
+
+
+def _column(index: int, first: int) -> Input:
+    return Input(feature_name(index), "number", [index], [range(first + index, first + index + 1)])
 
 
 def _spread_of_columns(probe: Probe) -> Floats:
     X = probe.sample.inputs["X"][probe.sample.uniform]
     if isinstance(X, np.ndarray):
-        largest = abs(X).max(axis=0)
-        return np.nan_to_num((X / largest).std(axis=0)) * largest  # type: ignore[no-any-return]
-    mean, square = (np.asarray(each.mean(axis=0)).ravel() for each in (X, X.multiply(X)))
-    return np.sqrt(np.maximum(square - mean**2, 0.0))  # type: ignore[no-any-return]
+        return _spread(X)
+    return np.asarray(abs(X).mean(axis=0)).ravel()  # about zero, which is the median of a sparse column
+
+
+def _spread(columns: Floats) -> Floats:
+    """The mean distance from the median, so that one odd row does not make an input important."""
+    return abs(columns - np.median(columns, axis=0)).mean(axis=0)  # type: ignore[no-any-return]
 
 
 def _spread_of_terms(probe: Probe, inputs: Sequence[Input]) -> Floats:
@@ -96,5 +121,5 @@ def _spread_of_terms(probe: Probe, inputs: Sequence[Input]) -> Floats:
                 matrix[layout.spans[term], column] = theta[layout.spans[term]]
             if layout.absorbed in each.terms:
                 base[:, column] = rounded(solution.base)
-        spreads.append(Product(layout, matrix, base)(rows.block, rows.codes).std(axis=0))
+        spreads.append(_spread(Product(layout, matrix, base)(rows.block, rows.codes)))
     return np.concatenate(spreads)

@@ -43,15 +43,21 @@ def new_axes(figure: Figure, *place: int) -> Axes:
 
 
 def name_axes(axes: Axes, x: str, y: str) -> None:
-    axes.set_xlabel(shortened(x, 48), **PLAIN)
-    axes.set_ylabel(shortened(y, 36), **PLAIN)
+    width, height = _letters(axes)
+    axes.set_xlabel(shortened(x, max(width, 38)), **PLAIN)
+    axes.set_ylabel(shortened(y, max(height, 33)), **PLAIN)
+
+
+def _letters(axes: Axes) -> tuple[int, int]:
+    """About how many fit across the plot, and up it."""
+    width, height = (int(13 * dots / axes.figure.dpi) for dots in axes.bbox.size)
+    return width, height
 
 
 def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], title: str = "") -> None:
     """Above the plot, where it hides no point."""
-    room = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi * 13  # in letters
-    widths = [len(text) + 5 for _, text in entries]
-    columns = len(entries) if sum(widths) <= room else max(int(room // max(widths)), 1)
+    room, widths = _letters(axes)[0], [len(text) + 5 for _, text in entries]
+    columns = len(entries) if sum(widths) <= room else max(room // max(widths), 1)
     box = axes.legend(
         [artist for artist, _ in entries],
         ["-"] * len(entries),  # Matplotlib would drop a label that starts with an underscore

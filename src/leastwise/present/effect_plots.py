@@ -123,7 +123,7 @@ def _level_axis(axes: Axes, sample: Sample, curve: Curve) -> tuple[Floats, Float
         for text, side in zip(axes.get_xticklabels(), ("left", "right"), strict=True):
             text.set(horizontalalignment=side)
         some = f"{count:,} of " if count < curve.levels else ""
-        label = f"{shortened(label, 18)}: {some}{curve.levels:,} levels, by effect"
+        label = f"{label}: {some}{curve.levels:,} levels"
     else:
         names = [shortened(level, 16) for level in curve.grid]
         crowded = (max(map(len, names)) + 1) * count > 42

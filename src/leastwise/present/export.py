@@ -97,6 +97,12 @@ def _errors(model: Result) -> str:
     return f"{model.n_clusters:,} clusters" if model.n_clusters else model.treatment.se
 
 
+def _penalty(model: Result) -> str:
+    if (penalty := model.penalty) is None:
+        return ""
+    return f"{penalty.name} {number(penalty.strength)}" if penalty.strength else "bounds"
+
+
 def _folded(model: Result) -> str:
     """So that a factor too large to list still shows in the table."""
     return ", ".join(line.rpartition(": ")[0] or "others" for line in coefficient_cells(model)[1])
@@ -110,6 +116,7 @@ _FOOT: dict[str, Callable[[Result], str]] = {
     "Sigma": lambda model: number(model.sigma),
     "AIC": lambda model: "" if math.isnan(model.f) else number(model.aic, 6),
     "Errors": _errors,
+    "Penalty": _penalty,
 }
 
 

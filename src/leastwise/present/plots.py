@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from leastwise.model.curves import Curve, curve_of, is_the_data
-from leastwise.model.inputs import Input, inputs_of, strongest_first
+from leastwise.model.inputs import Input, inputs_of, ranking
 from leastwise.model.patterns import has_influence
 from leastwise.model.probe import Probe
 from leastwise.model.result import Result
@@ -27,7 +27,7 @@ PANELS: dict[str, Callable[[Axes, Result, Sample], None]] = {
     "leverage": residual_plots.draw_leverage,
     "predicted": residual_plots.draw_predicted,
 }
-_OF_SOLVERS = {"cost": "descent_plots", "contour": "descent_plots", "path": "penalty_plots"}
+_OF_SOLVERS = dict.fromkeys(("descent", "cost", "contour"), "descent_plots") | {"path": "penalty_plots"}
 KINDS_WITH_ROWS = ("effects", "diagnostics", *PANELS)
 KINDS = (*KINDS_WITH_ROWS, "coefficients", *_OF_SOLVERS)
 
@@ -44,13 +44,13 @@ def figure_with_rows(result: Result, sample: Sample, kind: str) -> Figure:
     remarks = [sampling(sample)]
     if kind == "effects":
         probe = Probe(result, sample)
-        inputs = strongest_first(result, probe)
-        shown = curves(probe, inputs)
+        inputs = ranking(result, probe)
+        shown = curves(probe, inputs.strongest)
         panels: list[Callable[..., None]] = [partial(draw_curve, curve=curve) for curve in shown]
         if shown and not is_the_data(probe):
             some = (
-                f"The {len(shown)} strongest of {len(inputs):,} inputs"
-                if len(shown) < len(inputs)
+                f"The {len(shown)} strongest of {inputs.count:,} inputs"
+                if len(shown) < inputs.count
                 else "Each input"
             )
             remarks.insert(0, f"{some}, with the others held still. Points are partial residuals")

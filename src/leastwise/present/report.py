@@ -9,11 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from leastwise import __version__
 from leastwise.errors import LeastwiseError, printable
 from leastwise.model.curves import is_the_data
 from leastwise.model.effects import effect_of
-from leastwise.model.inputs import Input, strongest_first
+from leastwise.model.inputs import Input, ranking
 from leastwise.model.patterns import is_exact, typical_error
 from leastwise.model.probe import Probe
 from leastwise.model.result import Result
@@ -29,7 +28,6 @@ from leastwise.present.svg import inline_svg, page_style
 from leastwise.present.text_table import number, p_value
 from leastwise.present.verdicts import verdicts
 
-_MOST_EFFECTS = 20
 _MOST_LINES = 30
 _LONGEST_TEXT = 2000
 _HEADINGS = {"stderr": "std. error", "2.5%": "95% from", "97.5%": "to"}
@@ -59,12 +57,16 @@ class _Pictures:
 def report_html(result: Result, sample: Sample | None, tests: dict[str, Any] | None) -> str:
     """`tests` are those of `residual_tests`, where they were run."""
     probe = None if sample is None else Probe(result, sample)
-    inputs, pictures = strongest_first(result, probe), _Pictures(result, sample)
+    inputs, pictures = ranking(result, probe), _Pictures(result, sample)
     checks = verdicts(result, sample, tests)
     cells, folded = coefficient_cells(result)
+    coefficients = list(zip(*cells.values(), strict=True))
+    if result.penalty and (zeros := cells["estimate"].count("0")) > _MOST_LINES:
+        coefficients = [row for row in coefficients if row[1] != "0"]
+        folded.insert(0, f"{zeros:,} coefficients are zero, and are not listed.")
     with page_style():
         content = {
-            "curves": _curves(pictures, probe, inputs),
+            "curves": _curves(pictures, probe, inputs.strongest),
             "predicted": sample
             and pictures.panel(plots.PANELS["predicted"], "Actual against predicted values"),
             "checks": [
@@ -73,33 +75,31 @@ def report_html(result: Result, sample: Sample | None, tests: dict[str, Any] | N
             ],
             "solver_plots": _solver_plots(pictures),
         }
-    effects = [effect_of(result, each, probe) for each in inputs[:_MOST_EFFECTS]]
+    effects = [effect_of(result, each, probe) for each in inputs.strongest]
     environment = Environment(
         loader=PackageLoader("leastwise.present"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
     )
     environment.filters |= {"named": wording.named, "short": shortened, "counted": counted}
     return environment.get_template("report.html").render(
         content,
         result=result,
         sample=sample,
-        version=__version__,
         title=shortened(title(result), _LONGEST_TEXT),
         target=wording.Target.of(result),
         figures=_figures(result),
         concerns=[each for each in checks if each.advice],
         exact=sample is not None and is_exact(result, sample),
         alone=probe is not None and is_the_data(probe),
-        inputs=len(inputs),
+        inputs=inputs.count,
         effects=[(effect.input.name, *wording.statements(result, effect)) for effect in effects],
-        without_effect=wording.without_effect(result),
-        equation=wording.equation(result),
+        without_effect=wording.without_effect(result, inputs),
+        equation=wording.equation(result, inputs),
         sampling=sample and sampling(sample),
         tests=tests and _test_rows(tests),
         headings=[_HEADINGS.get(name, name) for name in cells],
-        coefficients=list(zip(*cells.values(), strict=True)),
+        coefficients=coefficients,
         folded=[line.replace("; table() lists them", "") for line in folded[:_MOST_LINES]],
         facts=[
             shortened(line, _LONGEST_TEXT)
@@ -142,6 +142,7 @@ def _solver_plots(pictures: _Pictures) -> list[tuple[Markup, str]]:
             figure = plots.figure_of(result, kind)
         except LeastwiseError:  # not every iterative fit has contours
             continue
+        figure.set_size_inches(*figure.get_size_inches() * 0.85)  # so that its text is larger on the page
         drawn.append((pictures.of(figure, _SOLVER_PLOTS[kind]), _SOLVER_PLOTS[kind]))
     return drawn
 

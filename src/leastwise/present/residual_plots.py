@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError
-from leastwise.model.patterns import has_influence, largest, normal_quantiles, standardised, trend
+from leastwise.model.patterns import FAR, has_influence, largest, normal_quantiles, standardised, trend
 from leastwise.model.result import Result
 from leastwise.model.sample import Sample
 from leastwise.present.canvas import ACCENT, GUIDE, LINE, TargetScale, dots, name_axes
@@ -37,7 +37,7 @@ def draw_qq(axes: Axes, result: Result, sample: Sample) -> None:
     ends = [np.nanmin(quantiles, initial=-1), np.nanmax(quantiles, initial=1)]
     axes.plot(ends, ends, color=LINE, linewidth=1.5, zorder=3)
     name_axes(axes, "Normal quantile", _score(result, sample))
-    _name_rows(axes, sample, quantiles, scores, abs(scores))
+    _name_rows(axes, sample, quantiles, scores, abs(scores) - FAR)
 
 
 def draw_leverage(axes: Axes, result: Result, sample: Sample) -> None:
@@ -60,7 +60,7 @@ def draw_leverage(axes: Axes, result: Result, sample: Sample) -> None:
         for curve in (height, -height):
             if axes.get_ylim()[0] < curve[-1] < axes.get_ylim()[1]:
                 axes.plot(grid, curve, "--", color=ACCENT, linewidth=1, alpha=0.3 + 0.6 * distance)
-    label = "Leverage" + (" (dashed: Cook's distance 0.5, 1)" if len(axes.lines) > 1 else "")
+    label = "Leverage" + (" (dashed: Cook's 0.5 and 1)" if len(axes.lines) > 1 else "")
     name_axes(axes, label, _score(result, sample))
     _name_rows(axes, sample, leverage, scores, sample["cooks_distance"])
 
@@ -91,7 +91,7 @@ def _score(result: Result, sample: Sample) -> str:
 
 
 def _name_rows(axes: Axes, sample: Sample, x: Floats, y: Floats, sizes: Floats) -> None:
-    """Number the worst few, except where a number would cover an earlier one."""
+    """Number the few largest `sizes` above zero, except where a number would cover an earlier one."""
     axes.autoscale_view()
     taken: list[Floats] = []
     for at in largest(np.where(np.isfinite(y) & (sizes > 0), sizes, np.nan), _NAMED_ROWS):

@@ -60,9 +60,10 @@ def inline_svg(figure: Figure, name: str, description: str) -> str:
     figure.savefig(file, format="svg", transparent=True, dpi=144)
     root = ElementTree.fromstring(file.getvalue())
     for element in list(root.iter()):
+        element.extend(crowds.get(element.get("id", ""), ()))
+    for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
         element[:] = [child for child in element if not child.tag.endswith(("metadata", "style"))]
-        element.extend(crowds.get(element.get("id", ""), ()))
         element.attrib = dict(_attributes(element, name))
         element.tail, element.text = None, element.text if element.tag in ("text", "tspan") else None
     root.attrib = {"viewBox": root.attrib["viewBox"], "role": "img", "aria-label": description}

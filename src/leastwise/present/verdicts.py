@@ -109,9 +109,10 @@ def _influence(result: Result, sample: Sample) -> Verdict:
     )
     finding = f"No single row sways the fit much.{worst}"
     if len(rows := driving_rows(result, sample)):
-        listed = "; ".join(f"{row:,}" for row in sample["row"][rows].tolist())
-        finding = f"{f'Row {listed} sways' if len(rows) == 1 else f'Rows {listed} sway'} the fit.{worst}"
-        advice = "Check the data there, and see whether the conclusions hold without it."
+        *others, last = map(str, sample["row"][rows].tolist())
+        subject = f"Rows {', '.join(others)} and {last} sway" if others else f"Row {last} sways"
+        finding = f"{subject} the fit.{worst}"
+        advice = "Check the data there, and see whether the conclusions hold without that."
     return Verdict(
         "No row dominates", finding, advice, "leverage", "Rows far right and far from zero pull hardest."
     )

@@ -7,8 +7,8 @@ import numpy as np
 from markupsafe import Markup
 
 from leastwise.design.formula_design import FormulaDesign
-from leastwise.model.effects import PERIODS, QUOTED_LEVELS, Change, Effect
-from leastwise.model.inputs import idle, inputs_of
+from leastwise.model.effects import FEW_ROWS, PERIODS, QUOTED_LEVELS, Change, Effect
+from leastwise.model.inputs import Ranking
 from leastwise.model.response import transform_of
 from leastwise.model.result import Result
 from leastwise.present.amounts import MINUS, amount, counted, percent, shortened, value_text
@@ -81,8 +81,9 @@ def statements(result: Result, effect: Effect) -> tuple[list[Statement], Markup]
 def _sentence(result: Result, effect: Effect, change: Change, outcome: Markup) -> Markup:
     name, kind = named(effect.input.name), effect.input.kind
     if effect.form == "levels":
-        levels = (_value(level, kind) for level in (change.level, effect.start))
-        return Markup("For {1}, {0} than for {2}.").format(outcome, *levels)
+        few = f" (only {counted(change.rows, 'row')})" if change.rows and change.rows < FEW_ROWS else ""
+        level, start = _value(change.level, kind) + few, _value(effect.start, kind)
+        return Markup("For {}, {} than for {}.").format(level, outcome, start)
     if effect.form == "switch":
         return Markup("Where {} is 1, {} than where it is 0.").format(name, outcome)
     if effect.form == "ratio":
@@ -91,12 +92,12 @@ def _sentence(result: Result, effect: Effect, change: Change, outcome: Markup) -
         return Markup("For each {} later in {}, {}.").format(PERIODS[effect.end], name, outcome)
     if effect.form == "step":
         return Markup("For each extra {} in {}, {}.").format(amount(effect.end), name, outcome)
-    start, end = value_text(effect.start, kind, effect.end), value_text(effect.end, kind, effect.start)
+    low, high = value_text(effect.start, kind, effect.end), value_text(effect.end, kind, effect.start)
     lead, design = Markup("As"), result.solution.layout.design
     for other, value in change.setting.items():
         assert isinstance(design, FormulaDesign)
         lead = Markup("With {} at {}, as").format(named(other), _value(value, design.vocabulary.kinds[other]))
-    return Markup("{} {} goes from {} to {}, {}.").format(lead, name, start, end, outcome)
+    return Markup("{} {} goes from {} to {}, {}.").format(lead, name, low, high, outcome)
 
 
 def _value(value: str | float | None, kind: Kind) -> Markup:
@@ -109,7 +110,7 @@ def _remark(effect: Effect) -> Markup:
         said.append(Markup("This effect depends on {}.").format(names(input.partners)))
         held = input.partners[1:] if any(change.setting for change in effect.changes) else input.partners
         if held and effect.changes:
-            said.append(Markup("The figures are for a typical {}.").format(names(held)))
+            said.append(Markup("The figures are for typical values of {}.").format(names(held)))
     if effect.form == "unknown":
         said.append(Markup("No one number describes it: see its coefficients below."))
     if effect.bends:
@@ -118,33 +119,38 @@ def _remark(effect: Effect) -> Markup:
         word, place = effect.turn
         near = value_text(place, input.kind, place + effect.end - effect.start)
         said.append(Markup("The prediction is {} near {}.").format(word, near))
-    if effect.levels > QUOTED_LEVELS + 1:
-        said.append(Markup(f"Of {effect.levels:,} levels, these are the highest and the lowest."))
+    if effect.levels > len(effect.changes) + 1:
+        which = "are the highest and the lowest" if len(effect.changes) == QUOTED_LEVELS else "stand apart"
+        which += f" with {FEW_ROWS} rows or more" if effect.rare_left_out else ""
+        said.append(Markup(f"Of {effect.levels:,} levels, {'these' if effect.changes else 'none'} {which}."))
     return Markup(" ").join(said)
 
 
-def without_effect(result: Result) -> list[Markup]:
+def without_effect(result: Result, inputs: Ranking) -> list[Markup]:
     """The inputs that move no prediction, and why."""
-    inputs, aliased, zero = inputs_of(result), list[str](), list[str]()
-    for each, unused in zip(inputs, idle(result, inputs), strict=True):
-        if unused:
-            gaps = any(np.isnan(result.coef[span.start : span.stop]).any() for span in each.positions)
-            (aliased if gaps else zero).append(each.name)
-    cause = "Set to zero by the penalty" if result.penalty else "With no effect"
-    groups = (("Left out, as the other inputs already say the same", aliased), (cause, zero))
+    cause = "Set to zero by the penalty" if result.penalty and result.penalty.strength else "With no effect"
+    groups = (("Left out, as the other inputs already say the same", inputs.aliased), (cause, inputs.zero))
     return [Markup("{}: {}.").format(reason, names(own, 20)) for reason, own in groups if own]
 
 
-def equation(result: Result) -> tuple[list[Markup], str]:
-    """The pieces of the right side, and how to read them. A term with many columns is one piece."""
+def equation(result: Result, inputs: Ranking) -> tuple[list[Markup], str]:
+    """The pieces of the right side, and how to read them. A term with many columns is one piece.
+
+    Where there are too many terms, those of the strongest inputs are shown.
+    """
     layout, coef = result.solution.layout, np.nan_to_num(result.coef)
-    pieces, left = [Markup(amount(float(coef[0]), 5))] if layout.design.intercept else [], 0
-    at, folded, levels = len(pieces), False, False
-    for term in layout.design.terms:
-        start, at = at, at + layout.count(term)
-        if len(pieces) >= _EQUATION_PIECES:
-            left += any(coef[start:at])
-        elif len(used := start + np.flatnonzero(coef[start:at])) > _EQUATION_COLUMNS:
+    pieces, left = [Markup(amount(float(coef[0]), 5))] if layout.design.intercept else [], inputs.terms
+    spans = {
+        term: span for each in inputs.strongest for term, span in zip(each.terms, each.positions, strict=True)
+    }
+    folded = levels = False
+    for index in sorted(spans) if len(spans) <= _EQUATION_PIECES else spans:
+        start, stop = spans[index].start, spans[index].stop
+        if len(pieces) > _EQUATION_PIECES:
+            break
+        term, used = layout.design.terms[index], start + np.flatnonzero(coef[start:stop])
+        left -= bool(len(used))
+        if len(used) > _EQUATION_COLUMNS:
             pieces.append(Markup("+ effect of {}").format(named(term.label)))
             folded = True
         else:
