@@ -8,8 +8,7 @@ from typing import Any
 
 from leastwise.errors import LeastwiseError, printable
 from leastwise.model.result import Result
-from leastwise.present.cells import coefficient_cells
-from leastwise.present.summary import facts, title
+from leastwise.present.summary import coefficient_cells, facts, title
 from leastwise.present.text_table import number
 
 # An underscore inside a word, and brackets that no parenthesis follows, are already plain text.

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from html import escape
 
 from leastwise.model.result import Result
-from leastwise.present.cells import coefficient_cells
 from leastwise.present.notes import notes
-from leastwise.present.summary import facts, title
+from leastwise.present.summary import coefficient_cells, facts, title
 
 
 def notebook_html(result: Result) -> str:

@@ -20,13 +20,13 @@ from leastwise.model.sample import Sample
 from leastwise.present import plots, wording
 from leastwise.present.amounts import amount, counted, percent, shortened
 from leastwise.present.canvas import PANEL, new_axes, new_figure, sampling
-from leastwise.present.cells import coefficient_cells
 from leastwise.present.effect_plots import draw_curve
 from leastwise.present.notes import notes
-from leastwise.present.summary import facts, title
+from leastwise.present.summary import coefficient_cells, facts, title
 from leastwise.present.svg import inline_svg, page_style
 from leastwise.present.text_table import number, p_value
 from leastwise.present.verdicts import verdicts
+from leastwise.version import VERSION
 
 _MOST_LINES = 30
 _LONGEST_TEXT = 2000
@@ -86,6 +86,7 @@ def report_html(result: Result, sample: Sample | None, tests: dict[str, Any] | N
         content,
         result=result,
         sample=sample,
+        version=VERSION,
         title=shortened(title(result), _LONGEST_TEXT),
         target=wording.Target.of(result),
         figures=_figures(result),
