@@ -16,11 +16,11 @@ Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 @dataclass(frozen=True)
 class SolverFlags:
     solver: Literal["auto", "normal", "cg", "gd", "sgd"] = "auto"
-    """The normal equation, conjugate gradients, or batch or mini-batch descent. The flags below imply descent."""
+    """The normal equation, conjugate gradients, or batch or mini-batch descent, which the flags below imply."""
     learning_rate: float | None = None
     """Used as given. Without it, one is found."""
     steps: int | None = None
-    """How many steps to run; with --tolerance, the most. With mini-batches, a step is a pass over the rows."""
+    """How many steps to run; with --tolerance, the most. With mini-batches, a step is a whole pass."""
     tolerance: float | None = None
     """Stop when J falls by less than this in one step."""
     start: Numbers = None
@@ -43,7 +43,7 @@ class SolverFlags:
             raise LeastwiseError(f"--{flag} is for descent. Leave it out, or use --solver gd.")
         given |= {"start": numbers("--start", self.start), "scaling": scaling_of(self.scaling)}
         options = GradientDescent(**given)
-        return replace(options, batch_size=self.batch_size or 32) if self.solver == "sgd" else options
+        return replace(options, batch_size=self.batch_size or "auto") if self.solver == "sgd" else options
 
 
 def scaling_of(flag: Scaling | None) -> str | None:

@@ -10,7 +10,7 @@ from leastwise.arrays import Floats, Ints
 from leastwise.kernels.jit import intrinsic, kernel
 
 # Shuffled rows and scattered columns defeat the processor's own prefetching, so we ask for them early.
-_ROWS_AHEAD, _ENTRIES_AHEAD = 4, np.uint64(128)
+_ROWS_AHEAD, _ENTRIES_AHEAD = 4, np.uint64(96)
 _CACHED_COLUMNS = 2**17
 
 
@@ -43,12 +43,11 @@ def add_gradient(
     for row in range(len(errors)):
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
         error = errors[row]
-        if scattered:
-            for at in range(first, last):
+        for at in range(first, last):
+            if scattered:
                 place = 8 * np.intp(columns[min(at + _ENTRIES_AHEAD, end)])
                 _prefetch(reads + place)
                 _prefetch(writes + place)
-        for at in range(first, last):
             error += values[at] * theta[np.uint64(columns[at])]
         errors[row] = error
         if len(weights):

@@ -21,12 +21,12 @@ class GradientDescent:
     With neither `steps` nor `tolerance`, it runs until the coefficients reach the optimum.
 
     Args:
-        learning_rate: Used as given. None finds one from the curvature, and accelerates unless `momentum` is given.
+        learning_rate: Used as given. None finds one, and accelerates unless `momentum` is given.
         steps: Alone, exactly this many are run. With `tolerance`, at most this many.
         tolerance: Stop when J falls by less than this in one step.
         start: The first θ, intercept first, in the data's units. The default is zeros.
         momentum: The share of the last move that is added to the next, from 0 to below 1.
-        batch_size: Update θ after this many shuffled rows. A step is then one pass over all the rows.
+        batch_size: Update θ after this many shuffled rows, or "auto". A step is then one pass over the rows.
         seed: For the shuffling.
         scaling: "standard" is (x − mean) / standard deviation, "range" is (x − mean) / (max − min), "max" is
             x / max |x|, and None leaves the features as they are.
@@ -37,7 +37,7 @@ class GradientDescent:
     tolerance: float | None = None
     start: Sequence[float] | None = None
     momentum: float | None = None
-    batch_size: int | None = None
+    batch_size: int | str | None = None
     seed: int = 0
     scaling: str | None = "standard"
 
@@ -49,7 +49,9 @@ class GradientDescent:
             fits = _is(self.momentum, Real) and 0 <= self.momentum < 1
             self._settle("momentum", float, fits, "a number from 0 to below 1")
         for name, least, most in (("steps", 0, MOST_STEPS), ("batch_size", 1, 2**62), ("seed", 0, 2**64)):
-            if (value := getattr(self, name)) is not None or name == "seed":
+            value = getattr(self, name)
+            automatic = name == "batch_size" and isinstance(value, str) and value == "auto"
+            if (value is not None or name == "seed") and not automatic:
                 whole = _is(value, Integral) or (isinstance(value, float) and value.is_integer())
                 wanted = f"a whole number from {least} " + (f"to {most:,}" if name == "steps" else "up")
                 self._settle(name, int, whole and least <= value <= most, wanted)

@@ -8,6 +8,7 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.errors import warn
 from leastwise.kernels.threads import single_blas_thread
+from leastwise.kernels.vectors import in_runs
 from leastwise.moments.problem import Problem
 from leastwise.options.penalty import Penalty
 from leastwise.progress import progress
@@ -60,7 +61,8 @@ def _solve(quadratic: Quadratic, reason: str, smallest: bool) -> Solution:
     theta, gradient, falls, distance = _minimise(quadratic, diagonal, inverse, tolerance)
     rss, layout = quadratic.rss(theta, gradient), quadratic.statistics.layout
     costs = costs_ending(rss / (2 * quadratic.statistics.weight) + quadratic.penalised(theta), falls)
-    remarks = [f"After {len(falls):,} steps the coefficients are {how_far(max(distance, 1e-15))}."]
+    verb = "are" if distance <= CONVERGED else "may be"  # the measure is a bound, and a loose one then
+    remarks = [f"After {len(falls):,} steps the coefficients {verb} {how_far(max(distance, 1e-15))}."]
     if distance > CONVERGED:
         remarks[0] += ' The columns are nearly collinear: add a ridge penalty, or use solver="normal".'
         warn(f"Conjugate gradients did not converge. {remarks[0]}")
@@ -77,7 +79,7 @@ def _minimise(
 ) -> tuple[Floats, Floats, list[float], float]:
     """θ, the gradient there, the fall in the cost at each step, and the relative distance that is left."""
     theta, residual = np.zeros(quadratic.size), quadratic.cross.copy()
-    direction, scratch = inverse * residual, np.empty(quadratic.size)
+    direction = inverse * residual
     square = first = float(residual @ direction)
     spread, lanczos, least, falls = math.sqrt(quadratic.target_square), _Lanczos(), 1.0, list[float]()
     # Below this share the residual is rounding, and chasing it would run off along any collinear columns.
@@ -89,13 +91,16 @@ def _minimise(
             if (curvature := float(direction @ product)) <= 0:
                 break
             alpha = square / curvature
-            theta += np.multiply(direction, alpha, out=scratch)
-            residual -= np.multiply(product, alpha, out=product)
             falls.append(alpha * square / 2)
-            size = max(math.sqrt(np.multiply(diagonal, theta, out=scratch) @ theta), 1e-3 * spread)
-            previous, square = square, float(np.multiply(inverse, residual, out=scratch) @ residual)
-            direction *= square / previous
-            direction += scratch
+            previous, square, length = square, 0.0, 0.0
+            for x, r, p, Hp, d, scale in in_runs(theta, residual, direction, product, diagonal, inverse):
+                x += alpha * p
+                r -= alpha * Hp
+                square, length = square + float((scale * r) @ r), length + float((d * x) @ x)
+            for p, r, scale in in_runs(direction, residual, inverse):
+                p *= square / previous
+                p += scale * r
+            size = max(math.sqrt(length), 1e-3 * spread)
             lanczos.add(alpha, square / previous)
             if math.sqrt(square) <= tolerance * least * size:  # the least eigenvalue only ever falls
                 least = lanczos.least()

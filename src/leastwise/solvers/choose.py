@@ -1,5 +1,7 @@
 """The choice of a solver."""
 
+from dataclasses import replace
+
 from leastwise.design.matrix_design import MatrixDesign
 from leastwise.errors import LeastwiseError
 from leastwise.moments.problem import Problem
@@ -11,7 +13,8 @@ from leastwise.solvers.normal import solve_normal, solve_precisely, solve_quickl
 from leastwise.solvers.solution import Solution
 
 _FEW_COLUMNS = 400  # up to here the normal equation is always quick, even in double-double
-_WORTH_INFERENCE = 30.0  # seconds that a direct solve may take for the sake of standard errors
+_FEW_ROWS = 2000  # and up to here ridge is, however many levels there are
+_WORTH_INFERENCE = 40.0  # seconds that a direct solve may take for the sake of standard errors
 _WORTH_EXACTNESS = 1.0  # and where it has none to give
 _DIRECT = "the normal equation"
 
@@ -62,6 +65,11 @@ def _is_too_much(shape: Shape, direct: Effort, free: bool, patience: float) -> b
             f'{memory() / 1e9:.0f} GB. Use fewer columns, or solver="cg", which gives no standard errors and '
             "drops no collinear columns."
         )
+    if not direct.fits and not shape.cg.fits:
+        raise LeastwiseError(
+            f"Even conjugate gradients would need {shape.cg.bytes / 1e9:,.0f} GB for {shape.columns:,} columns, "
+            f"and this machine has {memory() / 1e9:.0f} GB. Leave out the columns that are empty or rare."
+        )
     return free and (not direct.fits or direct.seconds > max(patience, shape.cg.seconds))
 
 
@@ -80,11 +88,12 @@ def _cg(problem: Problem, penalty: Penalty | None, reason: str) -> list[Solution
 
 
 def _penalised(problem: Problem, penalty: Penalty, free: bool) -> list[Solution]:
-    if penalty.is_plain_ridge and (problem.design.dense > _FEW_COLUMNS or problem.design.slots):
+    design = problem.design
+    if penalty.is_plain_ridge and (
+        design.dense > _FEW_COLUMNS or (design.slots and problem.source.rows > _FEW_ROWS)
+    ):
         shape = Shape.of(problem, absorbing=False)
-        direct = shape.normal
-        if shape.dense == shape.columns > shape.rows:
-            direct = shape.dual
+        direct = shape.dual if shape.columns > shape.rows else shape.normal
         if _is_too_much(shape, direct, free, _WORTH_EXACTNESS):
             return _cg_instead(problem, penalty, shape, direct)
     from leastwise.solvers.penalised import solve_penalised
@@ -95,21 +104,22 @@ def _penalised(problem: Problem, penalty: Penalty, free: bool) -> list[Solution]
 def _iterate(problem: Problem, solver: str | GradientDescent, penalty: Penalty | None) -> list[Solution]:
     if penalty is not None and not penalty.is_plain_ridge:
         raise LeastwiseError(
-            "Descent and conjugate gradients take only ridge, at one given strength, with no bounds or factors. "
-            "Leave out solver, and this penalty gets its own."
+            "Descent and conjugate gradients take only ridge, at one given strength, with no bounds or "
+            "factors. Leave out solver, and this penalty gets its own."
         )
     options = solver if isinstance(solver, GradientDescent) else GradientDescent()
     size, source = options.batch_size, problem.source
-    batches = solver == "sgd" or (size is not None and not (source.in_memory and size >= source.rows))
+    whole = size is None or (isinstance(size, int) and source.in_memory and size >= source.rows)
+    batches = solver == "sgd" or not whole
     if not batches and solver != "cg":
         from leastwise.solvers.descent import solve_descent
 
-        return solve_descent(problem, options, penalty)
+        return solve_descent(problem, replace(options, batch_size=None), penalty)
     collinear = problem.treatment.collinear
     if penalty is None and collinear != "auto" and (batches or collinear != "min_norm"):
         raise LeastwiseError(
-            f'This solver does not look for collinear columns, so it cannot obey collinear="{collinear}". Leave '
-            'that out, or use solver="normal".'
+            f'This solver does not look for collinear columns, so it cannot obey collinear="{collinear}". '
+            'Leave that out, or use solver="normal".'
         )
     if not batches:
         return _cg(problem, penalty, "as asked")

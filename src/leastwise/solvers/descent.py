@@ -1,12 +1,14 @@
 """Batch gradient descent: θ ← θ − rate · ∇J(θ). For moderate n, a step uses the moments and not the rows."""
 
 import math
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError, warn
+from leastwise.kernels.threads import single_blas_thread
 from leastwise.kernels.twofold import rounded
 from leastwise.moments.problem import Problem
 from leastwise.options.descent import GradientDescent
@@ -15,6 +17,7 @@ from leastwise.progress import progress
 from leastwise.solvers.history import History, Trail, costs_ending
 from leastwise.solvers.landscape import Landscape
 from leastwise.solvers.normal import solve_normal, starts_precise
+from leastwise.solvers.operator import Operator
 from leastwise.solvers.quadratic import CONVERGED, Gauge, Quadratic, how_far
 from leastwise.solvers.solution import Solution
 
@@ -97,24 +100,27 @@ class Run:
 def quadratics(problem: Problem, penalty: Penalty | None) -> list[Quadratic]:
     if problem.design.dense <= MOMENT_COLUMNS:
         found = problem.moments(starts_precise(problem))
-        if found.layout.size <= MOMENT_COLUMNS:
-            return Quadratic.on_moments(problem, found, penalty)
+        if found.layout.size <= MOMENT_COLUMNS and (made := Quadratic.on_moments(problem, found, penalty)):
+            return made
     return Quadratic.on_rows(problem, penalty)
 
 
 def solve_descent(problem: Problem, options: GradientDescent, penalty: Penalty | None) -> list[Solution]:
-    solutions = []
-    for quadratic in quadratics(problem, penalty):
-        landscape, rate = Landscape(quadratic, options.scaling), options.learning_rate
-        if rate is not None and rate >= landscape.stable_rate(options.momentum):
-            raise too_fast(landscape, options)
-        run = descend(landscape, options, Gauge(quadratic))
-        if run.diverged:
-            raise too_fast(landscape, options)
-        kind = "accelerated " * (rate is None and options.momentum is None)
-        reason = f"as asked: {kind}descent at a rate of {run.rate:.4g}"
-        solutions.append(conclude_run(run, "gd", reason))
-    return solutions
+    every = quadratics(problem, penalty)
+    # Between two sweeps of the rows, the threads of BLAS would spin against ours.
+    with single_blas_thread() if isinstance(every[0].covariance, Operator) else nullcontext():
+        return [_solve(quadratic, options) for quadratic in every]
+
+
+def _solve(quadratic: Quadratic, options: GradientDescent) -> Solution:
+    landscape, rate = Landscape(quadratic, options.scaling), options.learning_rate
+    if rate is not None and rate >= landscape.stable_rate(options.momentum):
+        raise too_fast(landscape, options)
+    run = descend(landscape, options, Gauge(quadratic))
+    if run.diverged:
+        raise too_fast(landscape, options)
+    kind = "accelerated " * (rate is None and options.momentum is None)
+    return conclude_run(run, "gd", f"as asked: {kind}descent at a rate of {run.rate:.4g}")
 
 
 def descend(landscape: Landscape, options: GradientDescent, gauge: Gauge) -> Run:
@@ -163,7 +169,9 @@ def conclude_run(run: Run, solver: str, reason: str) -> Solution:
     theta, miss = landscape.split(run.point)
     gradient, distance = landscape.centred_gradient(run.point, run.gradient), run.distance()
     rss, cost = run.cost()
-    solution = quadratic.solution(theta, miss, rss, solver, reason=reason, history=run.history(cost))
+    solution = quadratic.solution(
+        theta, miss, rss, solver, reason=reason, remarks=(), history=run.history(cost)
+    )
     singular = run.gauge.singular and not np.any(quadratic.ridge)
     if distance <= CONVERGED and run.gauge.inverse is not None and quadratic.penalty is None:
         solution, singular, distance = _with_inference(solution, quadratic, distance)
@@ -181,10 +189,10 @@ def conclude_run(run: Run, solver: str, reason: str) -> Solution:
         said += f", with J {excess * landscape.unit * landscape.unit:.3g} above its minimum"
     remarks, converged = [said + "."], run.settled or distance <= CONVERGED
     if not converged and (options.steps is None or options.tolerance is not None):
-        warn(f'Descent ran out of steps. {said}. Allow more steps, scale the features, or use solver="auto".')
+        warn(f'Descent did not converge. {said}. Allow more steps, scale the features, or use solver="auto".')
     if singular:
         remarks.append("The columns are collinear or constant, so other fits are as good as this one.")
-    return replace(solution, converged=converged, remarks=tuple(remarks))
+    return replace(solution, converged=converged, remarks=(*remarks, *solution.remarks))
 
 
 def _with_inference(

@@ -10,7 +10,8 @@ from leastwise.moments.problem import Problem
 from leastwise.solvers.normal import starts_precise
 
 _SURVEYED_COLUMNS = 1000  # past this many dense columns, the levels are counted without making the moments
-_CG_STEPS = 200
+_CG_STEPS = 200  # more than most problems take, since a direct solve is the safer one
+_UNITS = ("days", 86400), ("hours", 3600), ("minutes", 60)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +24,8 @@ class Effort:
         return self.bytes <= 0.8 * memory()
 
     def __str__(self) -> str:
-        for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60), ("s", 1)):
-            if self.seconds >= 2 * length or length == 1:
-                return f"{_rough(self.seconds / length)} {unit} and {_rough(self.bytes / 1e9)} GB"
-        raise AssertionError
+        unit, length = next((each for each in _UNITS if self.seconds >= 2 * each[1]), ("s", 1))
+        return f"{_rough(self.seconds / length)} {unit} and {_rough(self.bytes / 1e9)} GB"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,15 +52,15 @@ class Shape:
     @property
     def normal(self) -> Effort:
         n = float(self.columns)
-        sums = self.rows * (1.5e-11 * self.dense**2 + 5e-9 * self.others * min(self.others, n / 200))
-        return Effort(sums + 2e-11 * n**3 + 3e-11 * self.levels * n * n, 8 * n * (6 * n + 4 * self.levels))
+        sums = self.rows * (1.5e-11 * self.dense**2 + min(1e-8 * self.others**2, 2e-11 * n * n))
+        return Effort(sums + 3e-11 * n**3 + 3e-11 * self.levels * n * n, 8 * n * (6 * n + 4 * self.levels))
 
     @property
     def precise(self) -> Effort:
-        """The normal equation in double-double, for which a sparse matrix is made dense a few rows at a time."""
+        """In double-double, for which a sparse matrix is made dense a few rows at a time."""
         n, dense = float(self.columns), self.dense if self.levels or self.dense else self.columns
-        seconds = 6e-11 * self.rows * dense**2 + 6e-10 * n**3 + 4e-10 * self.levels * n * n
-        return Effort(seconds, 8 * n * (24 * n + 16 * self.levels))
+        seconds = 3e-11 * self.rows * dense**2 + 2e-10 * n**3 + 4e-10 * self.levels * n * n
+        return Effort(seconds, 8 * n * (18 * n + 16 * self.levels))
 
     @property
     def dual(self) -> Effort:

@@ -16,6 +16,7 @@ from leastwise.design.origin import Origin, choose_origin, magnitudes
 from leastwise.errors import LeastwiseError
 from leastwise.kernels.gram import chunks, is_sparse_panel
 from leastwise.kernels.threads import run_in_order, single_blas_thread
+from leastwise.kernels.vectors import add_product
 from leastwise.moments.census import Census
 from leastwise.moments.piece import Piece
 from leastwise.moments.problem import Problem, no_rows
@@ -93,7 +94,7 @@ class Operator:
             partial(Piece.gradient, theta=theta, offset=offset, target=target, compiled=self.problem.compiled)
         )
         gradient = total[:-2]
-        gradient -= centres * total[-2]
+        add_product(gradient, centres, -float(total[-2]))
         gradient /= self.weight
         return gradient, float(total[-1])
 
@@ -155,7 +156,7 @@ class Operator:
     def _underflows(self, sums: Floats) -> bool:
         """An empty or constant column has no sum either."""
         small = sums[:-1, 0] < _SQUARES[0]
-        return bool(small.any() and sums[:-1][small].any())
+        return bool((small & (sums[:-1, 1] != 0)).any())
 
     def _lift_far_columns(self, sums: Floats) -> Floats:
         """A year or a timestamp in a sparse matrix is stored in nearly every row, so it loses nothing as dense."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.kernels.twofold import rounded
+from leastwise.kernels.vectors import add_product
 from leastwise.moments.moments import Moments
 from leastwise.moments.problem import Pass, Problem
 from leastwise.moments.system import Assembly
@@ -41,12 +42,14 @@ class Quadratic:
         return [Quadratic(problem, operator.statistics, operator, j, penalty) for j in targets]
 
     @staticmethod
-    def on_moments(problem: Problem, found: Pass, penalty: Penalty | None) -> list["Quadratic"]:
-        """Each product takes n² operations, however many rows there are."""
+    def on_moments(problem: Problem, found: Pass, penalty: Penalty | None) -> list["Quadratic"] | None:
+        """Each product takes n² operations, however many rows there are. None, if centring would lose digits."""
         moments: Moments = found.moments
         full, n = rounded(Assembly(moments, found.layout).full()), found.layout.size
         sums = np.column_stack([full.diagonal()[1:], full[1:, 0], full[1:, 1 + n :]])
         statistics = Statistics.of(found.layout, moments.census, float(full[0, 0]), sums)
+        if (statistics.squares[:n] * statistics.weight < _CANCELLED * sums[:n, 0]).any():
+            return None
         means, varies = statistics.means[:n], statistics.squares[:n] > 0
         covariance = full[1 : n + 1, 1 : n + 1] / statistics.weight - np.outer(means, means)
         covariance *= np.outer(varies, varies)
@@ -97,7 +100,7 @@ class Quadratic:
         C = self.covariance
         product = C.product(vector) if isinstance(C, Operator) else C @ vector
         if self.penalty is not None:
-            product += self.ridge * vector
+            add_product(product, vector, self.ridge)
         return product
 
     def gradient(self, theta: Floats) -> Floats:
@@ -139,6 +142,9 @@ class Quadratic:
             "penalty": self.penalty,
             "parameters": layout.bases + int(np.count_nonzero(self.diagonal)),
         }
+        if self.penalty is not None:
+            columns = "standardised columns" if self.penalty.standardize else "the columns as they are"
+            details["remarks"] += (f"Penalty: ridge of strength {self.penalty.strength:.4g}, on {columns}.",)
         return Solution(
             layout, census, self.target, coef, theta, base, rss, explained, weight, solver, **details
         )
@@ -194,6 +200,6 @@ class Gauge:
 def how_far(distance: float) -> str:
     """A relative distance, to end "the coefficients are"."""
     if distance >= 0.995:
-        return "still far from the optimum"
+        return "far from the optimum"
     shown = f"{100 * distance:.2g}%" if distance >= 1e-3 else f"{distance:.0e}".replace("e-0", "e-")
     return f"about {shown} of their size from the optimum"

@@ -1,8 +1,8 @@
 """Mini-batch descent. A step is one pass over the rows, shuffled within each piece that the source gives.
 
-With a given rate it is the textbook's method, and wanders about the optimum. With none, later passes follow each
-batch's gradient *less its gradient where the pass began*, plus the full gradient there, so that the noise dies
-away; and each pass ends at the lowest point along its move, which is kept conjugate to the last few.
+With a given rate it is the textbook's method, and wanders about the optimum. With none, later passes follow
+each batch's gradient *less its gradient where the pass began*, plus the full gradient there, so that the
+noise dies away; and each pass ends at the lowest point along its move, which is kept conjugate to the last few.
 """
 
 import math
@@ -55,7 +55,8 @@ class _Passes:
         sample = operator.sample()
         self.row_work = sample.entries / sample.rows
         # An update touches every coefficient, so a batch of sparse rows must be long enough to repay it.
-        self.size = min(options.batch_size or max(_BATCH_ROWS, round(2 * n / self.row_work)), operator.rows)
+        size = max(_BATCH_ROWS, round(2 * n / self.row_work))
+        self.size = min(options.batch_size if isinstance(options.batch_size, int) else size, operator.rows)
         self.centres = operator.centres[:n] - landscape.offsets * landscape.scales
         self.ridge = quadratic.ridge / landscape.scales / landscape.scales
         self.mean_weight = operator.weight / operator.rows
@@ -82,7 +83,7 @@ class _Passes:
         return (1 - self.momentum) / (largest or 1.0)
 
     def sweep(self, point: Floats, rate: float, fading: bool, drift: Floats | None = None) -> Floats:
-        """The point after one pass. With a `drift`, the target is left out and the drift added to each gradient."""
+        """The point after one pass. A `drift` is added to each gradient, in place of the target's part."""
         point, target, n = point.copy(), self.landscape.quadratic.target, len(self.centres)
         mean = float(self.operator.centres[n + target])
         features = self.centres, 1 / self.landscape.scales, self.ridge, mean, self.mean_weight
@@ -128,6 +129,8 @@ def _run(passes: _Passes, options: GradientDescent) -> Run:
                 run.advance(point - run.point, point, landscape.gradient(point))
             if run.settled or run.diverged:
                 break
+    if tuned and len(run.falls) > 2:  # afresh, since the updated gradient drifts from the true one
+        run.gradient = landscape.gradient(run.point)
     if not tuned and (run.diverged or _has_risen(run)):
         raise _too_fast(passes, options)
     return run

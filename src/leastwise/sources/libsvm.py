@@ -19,8 +19,7 @@ from leastwise.sources.files.inputs import InputFile, Paths, find_inputs, spelle
 LARGEST_INDEX = 100_000_000
 _COLON, _SPACE = b": "
 _COMMENT, _QUERY = re.compile(rb"#[^\n]*"), re.compile(rb"(?<=[ \t])qid:\d+")
-_START = re.compile(rb"\s*[-+.\deE]+[ \t]+(?:qid:\d+[ \t]+)?\d+:[-+.\d]")
-_BARE = re.compile(rb"\s*[-+.\deE]*\s*")
+_TARGET, _ENTRY = re.compile(rb"[-+.\deE]+"), re.compile(rb"(?:\d+|qid):[-+.\deE]+")
 _SNIFFED_BYTES = 2**16
 
 _Rows = tuple[Floats, Ints, Ints, Floats]  # targets, the entries in each row, their indices and their values
@@ -66,12 +65,10 @@ def is_libsvm(path: str | os.PathLike[str]) -> bool:
         return False
     with find_inputs(name)[0].open() as (read, _):
         data = read(_SNIFFED_BYTES).removeprefix(b"\xef\xbb\xbf")
-    lines = _COMMENT.sub(b"", data).splitlines()
-    lines = lines[:-1] if len(data) > _SNIFFED_BYTES - 4 and len(lines) > 1 else lines
-    lines = [line for line in lines if not _BARE.fullmatch(line.strip())][:3]
-    return bool(lines) and all(
-        _START.match(line) and line.count(b":") >= len(line.split()) - 2 for line in lines
-    )
+    data = data.rsplit(None, 1)[0] if len(data) > _SNIFFED_BYTES - 4 and data.strip() else data
+    lines = (line.split() for line in _COMMENT.sub(b"", data).splitlines())
+    target, *entries = next((words for words in lines if len(words) > 1), [b""])
+    return bool(_TARGET.fullmatch(target)) and all(map(_ENTRY.fullmatch, entries))
 
 
 def read_libsvm(paths: Paths, columns: int | None = None) -> tuple[Any, Floats]:

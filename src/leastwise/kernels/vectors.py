@@ -1,0 +1,25 @@
+"""Arithmetic on vectors of millions, a run at a time, so that no temporary leaves the cache."""
+
+from collections.abc import Iterator
+
+from leastwise.arrays import Floats
+from leastwise.kernels.gram import chunks
+
+_RUN = 2**14
+
+
+def in_runs(*vectors: Floats) -> Iterator[tuple[Floats, ...]]:
+    """Views of the same run of each vector."""
+    if len(vectors[0]) <= _RUN:
+        return iter([vectors])
+    return (tuple(vector[run] for vector in vectors) for run in chunks(len(vectors[0]), _RUN))
+
+
+def add_product(total: Floats, vector: Floats, factor: Floats | float) -> None:
+    """total += vector · factor."""
+    if isinstance(factor, float):
+        for own, part in in_runs(total, vector):
+            own += part * factor
+    else:
+        for own, part, factors in in_runs(total, vector, factor):
+            own += part * factors
