@@ -53,3 +53,8 @@ def test_python_spellings_mean_the_same():
     python = lw.fit("y ~ np.log(x) + I(x**2) + C(k, Treatment(reference=2)) + poly(x, 1, raw=True)", data)
     r = lw.fit('y ~ log(x) + I(x^2) + relevel(factor(k), ref="2") + x', data)
     np.testing.assert_allclose(python.coef, r.coef, rtol=1e-12)
+
+
+def test_dates_as_levels_are_named_as_dates():
+    days = [datetime.date(2024, month, 5) for month in (11, 2, 11, 2)]
+    assert lw.fit("y ~ factor(d)", {"d": days, "y": [1, 2, 3, 5]}).names[1] == "factor(d)[2024-11-05]"

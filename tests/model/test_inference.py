@@ -102,6 +102,7 @@ def test_clean_data_gets_no_notes():
     ("changes", "words"),
     [
         ({"zip_code": np.arange(90) % 7}, "a code or an ID"),
+        ({"g": ["Paris", "paris ", "Lyon"] * 30}, "look alike"),
         ({"c": A + C / 100}, "nearly duplicate"),
         ({"a": np.arange(90.0), "y": np.arange(90) * (1 + np.sign(NOISE) / 9)}, "unequal variance"),
         ({"a": np.append(A[:-1], 30)}, "Row 90 drives"),

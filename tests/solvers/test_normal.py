@@ -116,3 +116,19 @@ def test_a_fit_that_cannot_keep_the_promise_warns():
 def test_an_exact_fit_is_exact():
     model = lw.fit([[1, 5], [2, 3], [3, 9], [4, 1]], [2, 4, 6, 8])
     assert (model.coef.tolist(), model.stderr.tolist(), model.r2) == ([0, 2, 0], [0, 0, 0], 1)
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_the_size_of_the_weights_does_not_matter(size):
+    X, y, weights = hard_problem(1, {"weights"}, rows=20)
+    assert_promise(lw.fit(X, y, weights=weights * size, se="HC0"), *least_squares(X, y, weights, se="HC0"))
+    clustered = (lw.fit(X, y, weights=w, cluster=np.arange(20) % 7).stderr for w in (weights * size, weights))
+    np.testing.assert_allclose(*clustered, rtol=1e-9)
+
+
+def test_many_columns_in_double_double():
+    random = np.random.default_rng(0)
+    X, coef = random.integers(-9, 9, (900, 450)), random.integers(1, 9, 450)
+    X[:, 300], coef[300] = X[:, 7] - X[:, 250], 0
+    model = lw.fit(X, X @ coef + 2)
+    np.testing.assert_array_equal(model.coef, [2, *np.where(coef, coef, np.nan)])

@@ -96,8 +96,14 @@ class Evaluator:
             inner = self.labels(arguments(node)["x"])
             return _lumped(inner, self.vocabulary.common[spell(node)]) if node.function == "lump" else inner
         value = self.stored(node)
-        if kind_of(node, self.vocabulary.kinds) == "bool":
+        kind = kind_of(node, self.vocabulary.kinds)
+        if kind == "bool":
             return bool_labels(value)
+        if kind == "date":
+            instants, codes = np.unique(
+                np.rint(rounded(value) * 86_400_000).astype(np.int64).view("M8[ms]"), return_inverse=True
+            )
+            return Labels(codes, np.datetime_as_string(instants, "auto").tolist())
         return labels_of(Numbers(value.high, value.low) if isinstance(value, Twofold) else Numbers(value))
 
     def _value(self, node: Node) -> Real:

@@ -4,6 +4,7 @@ The unknowns are of two sorts. A *base* is the intercept, or each level of one l
 their block of the Gram matrix is diagonal. All other columns are *explicit*, and have a `theta` each.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -221,10 +222,10 @@ class Layout:
             theta = rearranged(lambda part: part * self.scales[:, None], theta)  # type: ignore[index]
         if not self.design.expansions:
             return theta
-        rows, columns, exact, _ = self._expansion
-        amounts: Real = abs(exact.high) if bound else exact if isinstance(theta, Twofold) else exact.high
         raw = theta.copy()
-        raw[rows] = raw[rows] + amounts @ theta[columns]
+        for rows, columns, exact in self._expansion[0]:
+            amounts: Real = abs(exact.high) if bound else exact if isinstance(theta, Twofold) else exact.high
+            raw[rows] = raw[rows] + amounts * theta[columns]
         return raw
 
     @cached_property
@@ -233,7 +234,7 @@ class Layout:
         shift = self.shift[: self.size]
         if not self.design.expansions:
             return -shift
-        constants = self._expansion[3]
+        constants = self._expansion[1]
         return (constants if self.scales is None else constants * self.scales) - shift
 
     def coefficients(self, base: Real, theta: Real, targets: Any = slice(None)) -> Floats:
@@ -253,24 +254,29 @@ class Layout:
             return coef * np.array([self.unit(j) for j in range(len(self.design.targets))])[targets]  # type: ignore[no-any-return]
 
     @cached_property
-    def _expansion(self) -> tuple[Ints, Ints, Twofold, Twofold]:
-        """The rows, columns and entries of the change of basis, less the identity; and its constants."""
-        entries, constants = [], Twofold(np.zeros(self.size))
+    def _expansion(self) -> tuple[list[tuple[Ints, Ints, Twofold]], Twofold]:
+        """The change of basis, less the identity, and its constants.
+
+        Its entries come in rounds of rows, columns and amounts, with no row twice in a round.
+        """
+        rounds: dict[int, list[tuple[Ints, Ints, Floats, Floats]]] = {}
+        uses: Counter[tuple[bool, int]] = Counter()
+        constants = Twofold(np.zeros(self.size))
         for each in self.design.expansions:
-            amount = _as_twofold(each.amount)
+            high, low = _two_floats(each.amount)
             if each.lower is None:
-                constants[self.dense_at[each.column]] = amount
-            else:
-                where: Any = self.grids if each.in_slots else self.dense_at[:, None]
-                lower, column = where[each.lower].ravel(), where[each.column].ravel()
-                entries.append((lower[column >= 0], column[column >= 0], amount))
-        rows, columns = (
-            np.unique(np.concatenate([np.zeros(0, np.intp), *(e[k] for e in entries)])) for k in (0, 1)
-        )
-        amounts = Twofold(np.zeros((len(rows), len(columns))))
-        for lower, column, amount in entries:
-            amounts[rows.searchsorted(lower), columns.searchsorted(column)] = amount
-        return rows, columns, amounts, constants
+                constants[self.dense_at[each.column]] = Twofold(high, low)
+                continue
+            where: Any = self.grids if each.in_slots else self.dense_at[:, None]
+            cells = where[each.column] >= 0
+            columns = where[each.column][cells]
+            amounts = np.full((len(columns), 1), high), np.full((len(columns), 1), low)
+            uses[each.in_slots, each.lower] += 1
+            rounds.setdefault(uses[each.in_slots, each.lower], []).append(
+                (where[each.lower][cells], columns, *amounts)
+            )
+        joined = (map(np.concatenate, zip(*entries, strict=True)) for entries in rounds.values())
+        return [(rows, columns, Twofold(highs, lows)) for rows, columns, highs, lows in joined], constants
 
     def _extent(self, part: Part) -> int:
         return (
@@ -283,7 +289,7 @@ class Layout:
         return [f"{part.label}[{j + 1}]" for j in range(part.count)] if part.count else [part.label]
 
 
-def _as_twofold(value: Fraction) -> Twofold:
+def _two_floats(value: Fraction) -> tuple[float, float]:
     if abs(value) > 1e290:
         raise LeastwiseError("A power in the formula is past 1e290. Rescale the column, or lower the degree.")
-    return Twofold(float(value), np.float64(value - Fraction(float(value))))
+    return float(value), float(value - Fraction(float(value)))

@@ -56,7 +56,7 @@ class Product:
             product += matrix[0] - shift @ matrix[1:]
             return product
         total = zeros_like(matrix, block.rows, matrix.shape[1])
-        for rows in chunks(block.rows, max(_CHUNK_CELLS // (sum(map(width, panels)) + 1), 64)):
+        for rows in chunks(block.rows, max(_CHUNK_CELLS // (sum(map(width, panels)) + 1), 1024)):
             total[rows] = shifted(panels, shift, rows, self._exact).T @ matrix
         return total
 

@@ -1,11 +1,18 @@
 """Symmetric Gaussian elimination in double-double, skipping columns that depend on earlier ones."""
 
+from functools import partial
+from itertools import pairwise
+
 import numpy as np
 
 from leastwise.arrays import Floats, Mask
+from leastwise.kernels.threads import run_in_order, thread_count
 from leastwise.kernels.twofold import Twofold
+from leastwise.progress import progress
 
 _COMPILED_WORK = 350**3  # below this, loading Numba costs more than it saves
+_THREADED_COLUMNS = 400
+_CACHED_CELLS = 2**16
 
 
 def eliminate(gram: Twofold, noise: Floats, compiled: bool) -> tuple[Twofold, Mask]:
@@ -18,9 +25,7 @@ def eliminate(gram: Twofold, noise: Floats, compiled: bool) -> tuple[Twofold, Ma
     work, kept = gram.copy(), np.zeros(noise.shape, bool)
     stack, n = noise.shape
     if compiled or stack * n**3 > _COMPILED_WORK:
-        from leastwise.kernels.eliminate_compiled import eliminate_in_place
-
-        eliminate_in_place(work.high, work.low, np.ascontiguousarray(noise), kept)
+        _eliminate_compiled(work, np.ascontiguousarray(noise), kept)
         return work, kept
     for k in range(n):
         row = work[:, k : k + 1].copy()
@@ -37,3 +42,21 @@ def eliminate(gram: Twofold, noise: Floats, compiled: bool) -> tuple[Twofold, Ma
         work[:, k + 1 :, k] = 0.0
         work[:, k + 1 :] = work[:, k + 1 :] - factors * row
     return work, kept
+
+
+def _eliminate_compiled(work: Twofold, noise: Floats, kept: Mask) -> None:
+    """A large matrix goes a few pivots at a time: they stay in cache, all cores work, and Ctrl-C is heard."""
+    from leastwise.kernels.eliminate_compiled import eliminate_rows
+
+    n, size, apply = noise.shape[1], work.shape[1], partial(eliminate_rows, work.high, work.low, noise, kept)
+    if n <= _THREADED_COLUMNS:
+        apply(0, n, 0, size)
+        return
+    pivots = max(_CACHED_CELLS // size, 4)
+    with progress("Solving in double-double") as report:
+        for first in range(0, n, pivots):
+            last = min(first + pivots, n)
+            apply(first, last, first, last)
+            edges = np.linspace(last, size, 2 * thread_count() + 1).astype(int).tolist()
+            list(run_in_order(partial(apply, first, last, *rows) for rows in pairwise(edges)))
+            report(1 - (1 - last / n) ** 2)

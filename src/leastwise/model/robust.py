@@ -24,7 +24,7 @@ _EXACT_CELLS = 1_000_000
 
 
 def robust_meat(problem: Problem, solution: Solution) -> Meat:
-    df_resid, sigma = solution.df_resid, solution.sigma
+    df_resid, sigma = solution.df_resid, solution.sigma or 1.0  # residuals are summed in units of sigma
     precise = isinstance(solution.theta, Twofold)
     exact = precise and (problem.cells <= _EXACT_CELLS or solution.rss < 1e-8 * solution.explained)
     products, request = Products(solution, exact), replace(problem.moments(precise).request, frequency=None)
@@ -39,12 +39,12 @@ def robust_meat(problem: Problem, solution: Solution) -> Meat:
     squares, sums = by_base[:, :1], by_base[:, 1 : n + 1]
     about_means = sums - squares * geometry.means
     centred = full[1 : n + 1, 1 : n + 1] - sums.T @ geometry.means - geometry.means.T @ about_means
-    factor = rows / df_resid if se == "HC1" else 1.0
-    level = factor * rounded(squares)[:, 0] / geometry.totals / geometry.totals
+    factor = sigma**2 * (rows / df_resid if se == "HC1" else 1.0)
+    level = factor / geometry.totals * (rounded(squares)[:, 0] / geometry.totals)
     return Meat(
         factor * rounded(geometry.root.T @ centred @ geometry.root),
         level,
-        factor * rounded(about_means @ geometry.root) / geometry.totals[:, None],
+        factor / geometry.totals[:, None] * rounded(about_means @ geometry.root),
         level * (np.arange(len(level)) == 0),
         exact_rows=tuple(exact_rows),
     )
@@ -54,14 +54,18 @@ def _squared_scores(
     products: Products, request: Request, se: str, frequency: bool, sigma: float, block: Block
 ) -> tuple[Moments, list[int]]:
     rows, exact_rows = products.on(block), []
-    squares = rows.residuals * rows.residuals
+    squares = (rows.residuals / sigma) ** 2
     if block.weights is not None and not frequency:
         squares *= block.weights
     if se in ("HC2", "HC3"):
         leverage = rows.unit_leverage() * (1.0 if frequency else rows.weights)
         # A row of leverage 1 has no residual to learn its variance from, so it is given the common one.
         alone = leverage >= LEVERAGE_ONE
-        squares = np.where(alone, sigma**2, squares / np.where(alone, 1.0, 1 - leverage) ** (int(se[2]) - 1))
+        squares = np.where(
+            alone,
+            float(products.solution.rss > 0),
+            squares / np.where(alone, 1.0, 1 - leverage) ** (int(se[2]) - 1),
+        )
         exact_rows = (block.batch.start + block.positions[alone][:_NAMED_ROWS] + 1).tolist()
     return Moments.of(
         block.weighted(squares if block.weights is None else squares * block.weights), request
@@ -123,7 +127,7 @@ def _cluster_sums(
         by_base = csc_array((scores[used], (clusters[used], bases[used])), (len(cells), layout.bases))
     means = geometry.means if absorbed is None else rounded(geometry.means)
     whitened = rounded((explicit - by_base @ means) @ geometry.root)
-    by_base, totals = rounded(by_base), geometry.totals
-    first = by_base.T @ (by_base @ (np.arange(layout.bases) == 0).astype(np.float64)) / totals / totals[:1]
-    level = (by_base * by_base).sum(axis=0) / totals / totals
-    return whitened.T @ whitened, level, by_base.T @ whitened / totals[:, None], first
+    moves: Any = rounded(by_base) * (1 / geometry.totals)  # how far each cluster moves each base
+    moves = moves if absorbed is None else moves.tocsc()
+    first = moves.T @ (moves @ (np.arange(layout.bases) == 0).astype(np.float64))
+    return whitened.T @ whitened, (moves * moves).sum(axis=0), moves.T @ whitened, first

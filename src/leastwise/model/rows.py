@@ -117,7 +117,7 @@ class Rows:
         return np.concatenate([np.where(part.any(axis=1), part.argmax(axis=1), -1) for part in broken])
 
     def _pieces(self, product: Product) -> Iterator[tuple[slice, Floats]]:
-        for rows in chunks(self.block.rows, max(_PIECE_CELLS // max(width(product.matrix), 1), 64)):
+        for rows in chunks(self.block.rows, max(_PIECE_CELLS // max(width(product.matrix), 1), 1024)):
             block = self.block if rows.stop - rows.start == self.block.rows else self.block.take(rows)
             yield rows, product(block, [codes[rows] for codes in self.codes])
 

@@ -148,9 +148,6 @@ def standardized(result: Result) -> dict[str, Any]:
     solution, at = result.solution, space.layout.positions[space.kept]
     with np.errstate(all="ignore"):
         ratios = norms(space.pooled_root().T) / np.sqrt(solution.explained + solution.rss) / result.unit
+        estimates, errors = result.coef[at] * ratios, result.stderr[at] * ratios
     names = space.layout.names
-    return {
-        "term": [names[i] for i in at],
-        "estimate": result.coef[at] * ratios,
-        "stderr": result.stderr[at] * ratios,
-    }
+    return {"term": [names[i] for i in at], "estimate": estimates, "stderr": errors}

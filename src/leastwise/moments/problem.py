@@ -95,6 +95,10 @@ class Problem:
         """All the sums that least squares needs."""
         return self._cached(precise, True)
 
+    def made(self) -> Pass | None:
+        """The best moments that have been made so far."""
+        return self._passes.get((True, True)) or self._passes.get((False, True))
+
     def survey(self) -> Pass:
         """The census and the layout alone, for solvers that never form a Gram matrix."""
         return next(iter(self._passes.values()), None) or self._cached(False, False)

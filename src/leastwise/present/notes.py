@@ -1,11 +1,12 @@
 """A few plain sentences on what matters in a fit. Clean data gets none."""
 
 import re
+from unicodedata import normalize
 
 import numpy as np
 
 from leastwise.design.formula_design import FormulaDesign
-from leastwise.errors import listed, printable
+from leastwise.errors import listed, printable, quoted
 from leastwise.model.concerns import driving_row, near_duplicates, variance_is_unequal
 from leastwise.model.result import Result
 from leastwise.solvers.aliasing import equations
@@ -80,6 +81,18 @@ def _columns(result: Result) -> list[str]:
             f"{listed(lone)} {'has' if len(lone) == 1 else 'have'} only one level in the rows used, and so "
             "no effect."
         )
+    for factor, levels in zip(layout.design.factors, layout.levels, strict=True):
+        first: dict[str, str] = {}
+        twins = (
+            (first[key], name)
+            for name in levels.names
+            if first.setdefault(key := _folded(name), name) != name
+        )
+        if pair := next(twins, None):
+            said.append(
+                f"{quoted(factor.label)} has levels that look alike, such as {listed(pair)}. If they are "
+                "one, merge them."
+            )
     if inflated := near_duplicates(result):
         said.append(
             f"{listed(inflated, 5)} nearly {'duplicates' if len(inflated) == 1 else 'duplicate'} other "
@@ -87,6 +100,10 @@ def _columns(result: Result) -> list[str]:
             "are poorly known. Predictions are not harmed; to read the effects, keep one of each kind."
         )
     return said
+
+
+def _folded(level: str) -> str:
+    return normalize("NFKC", level).casefold().strip()
 
 
 def _residuals(result: Result) -> list[str]:

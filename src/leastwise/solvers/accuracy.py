@@ -125,4 +125,4 @@ def _stored_size(layout: Layout, system: System, theta: Floats, target: int) -> 
 
 
 def _digits(error: float) -> float:
-    return round(max(-math.log10(error + UNIT), 0.0), 1) if error < 1 else 0.0
+    return math.floor(-10 * math.log10(error + UNIT)) / 10 if error < 1 else 0.0

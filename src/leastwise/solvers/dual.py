@@ -28,7 +28,7 @@ def solve_dual(problem: Problem, reason: str) -> list[Solution]:
     Z -= means[:, None]
     Z *= np.sqrt(weights)
     X, y = Z[:n].T, Z[n:].T
-    theta = _smallest(X, y, layout.bases)
+    theta, singular = _smallest(X, y, layout.bases)
     base = (means[n:] - means[:n] @ theta)[None][: layout.bases]
     coef, totals = layout.coefficients(base, theta), (y * y).sum(axis=0)
     rss = ((y - X @ theta) ** 2).sum(axis=0)
@@ -45,12 +45,14 @@ def solve_dual(problem: Problem, reason: str) -> list[Solution]:
             float(weights.sum()),
             "normal",
             reason,
+            singular=singular,
         )
         for j in range(y.shape[1])
     ]
 
 
-def _smallest(X: Floats, y: Floats, centred: int) -> Floats:
+def _smallest(X: Floats, y: Floats, centred: int) -> tuple[Floats, Floats]:
+    """The solution, and the singular values of X that are not zero."""
     with np.errstate(all="ignore"):
         products = X @ X.T
     if np.isfinite(products).all():
@@ -60,5 +62,6 @@ def _smallest(X: Floats, y: Floats, centred: int) -> Floats:
             theta = np.zeros((X.shape[1], y.shape[1]))
             for _ in range(2):
                 theta += X.T @ (vectors @ (vectors.T @ (y - X @ theta) / values[:, None]))
-            return theta
-    return np.linalg.lstsq(X, y)[0]
+            return theta, np.sqrt(values[::-1])
+    solution, _, rank, singular = np.linalg.lstsq(X, y)
+    return solution, singular[:rank]

@@ -1,7 +1,7 @@
 """What every solver returns: one solution for each target."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -73,6 +73,7 @@ class Solution:
     penalty: Penalty | None = None  # with the strength that was used
     path: Path | None = None
     remarks: tuple[str, ...] = ()  # sentences for the summary, such as how far from converged it is
+    singular: Floats | None = field(default=None, metadata={"saved": False})  # of a wide X, largest first
 
     @property
     def rank(self) -> int:

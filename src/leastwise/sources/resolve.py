@@ -54,7 +54,12 @@ def table_source(data: Any) -> Source | None:
 
 
 def require_table(data: Any) -> Source:
-    source = table_source(data)
+    one_row = (
+        library_of(data) == "pandas"
+        and getattr(data, "ndim", 2) == 1
+        and data.index.inferred_type == "string"
+    )
+    source = table_source({name: [cell] for name, cell in data.items()} if one_row else data)
     if source is None:
         raise LeastwiseError(
             f"A formula needs data with named columns, not {type(data).__name__}. Pass a file's path, a "
