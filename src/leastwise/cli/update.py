@@ -86,8 +86,8 @@ def _opened(state: str, formulas: list[str], options: dict[str, Any]) -> Accumul
     for option, value in options.items():
         if held[option] != value:
             raise LeastwiseError(
-                f"{name} was started with {option} {quoted(held[option])}, not {quoted(value)}. Leave that out, "
-                "or start a new file."
+                f"{name} was started with {option} {quoted(held[option])}, not {quoted(value)}. "
+                "Leave that out, or start a new file."
             )
     return accumulator
 

@@ -1,16 +1,19 @@
 """A double-double Gram matrix for each of many groups, each about its own first row."""
 
-from functools import cache
+from functools import cache, partial
+from math import prod
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
 from leastwise.kernels.gram import Tier, chunks
 from leastwise.kernels.grouped import grouped_sums
+from leastwise.kernels.threads import run_in_order, thread_count
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, twofold
 
 LANES = 4
 _CHUNK_CELLS = 2**16
+_THREAD_CELLS, _THREAD_GROUPS = 2**20, 64
 
 
 @cache
@@ -26,6 +29,12 @@ def places(size: int) -> Ints:
 
 def record_length(size: int) -> int:
     return 2 * LANES * sum(row // LANES + 1 for row in range(size))
+
+
+def aligned_zeros(rows: int, like: Floats) -> Floats:
+    """Rows like those of an array of 8-byte numbers, starting on a cache line."""
+    memory = np.zeros(rows * prod(like.shape[1:]) + 8, like.dtype)
+    return memory[-memory.ctypes.data % 64 // 8 :][: len(memory) - 8].reshape(rows, *like.shape[1:])
 
 
 def unpacked(records: Floats, size: int) -> Twofold:
@@ -49,7 +58,8 @@ def add_rows(
         from leastwise.kernels.group_gram_compiled import add_rows_compiled
 
         none = np.zeros((0, 0))
-        add_rows_compiled(
+        step = partial(
+            add_rows_compiled,
             np.require(codes, np.intp, "CW"),
             np.require(rounded(lines), np.float64, "CW"),
             np.require(lines.low, np.float64, "CW") if isinstance(lines, Twofold) else none,
@@ -57,6 +67,9 @@ def add_rows(
             shifting.astype(np.float64),
             *state,
         )
+        many = len(codes) * state[2].shape[1] > _THREAD_CELLS and codes.max() >= _THREAD_GROUPS
+        parts = 1 << (min(thread_count(), 8).bit_length() - 1) if many else 1
+        list(run_in_order(partial(step, part, parts) for part in range(parts)))
         return
     with np.errstate(all="ignore"):  # a group that overflows is found, and summed again by itself
         for rows in chunks(len(codes), max(_CHUNK_CELLS // len(lines) ** 2, 256)):

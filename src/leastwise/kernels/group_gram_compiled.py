@@ -11,7 +11,8 @@ from leastwise.arrays import Floats, Ints
 from leastwise.kernels.jit import intrinsic, kernel
 
 LANES = 4  # as in `group_gram.places`
-_TILE = 16  # rows whose records are fetched from memory while their columns are shifted
+_TILE = 8  # rows that are shifted together, so that their stores have landed when they are read as vectors
+_AHEAD = 16  # rows between asking memory for a record and using it
 
 
 @intrinsic
@@ -75,19 +76,27 @@ def add_rows_compiled(
     counts: Ints,
     shifts: Floats,
     records: Floats,
+    part: int,
+    parts: int,
 ) -> None:
-    """An empty array stands for low parts of zero, or weights of one."""
+    """An empty array stands for low parts of zero, or weights of one.
+
+    Only one part of the groups is summed, of a power of two, so threads never write to the same record.
+    """
+    rows, total = np.zeros(len(codes) + _AHEAD + 1, np.uint32), 0
+    for each in range(len(codes)):
+        rows[total] = each
+        total += ((codes[each] >> 5) & (parts - 1)) == part
     size, length = len(lines), 8 * records.shape[1]
     padded = size + -size % LANES
     tile = np.zeros((_TILE, 2, padded))
     first_record, first_row = np.int64(records.ctypes.data), np.int64(tile.ctypes.data)
-    for start in range(0, len(codes), _TILE):
-        count = min(_TILE, len(codes) - start)
+    first_shift, first_count, asked = np.int64(shifts.ctypes.data), np.int64(counts.ctypes.data), -1
+    for start in range(0, total, _TILE):
+        count = min(_TILE, total - start)
         for r in range(count):
-            row = np.uint64(start + r)
+            row = rows[np.uint64(start + r)]
             code = np.uint64(codes[row])
-            for offset in range(0, min(length, 1024), 64):
-                _prefetch(first_record + codes[row] * length + offset)
             if not counts[code]:
                 for j in range(size):
                     shifts[code, j] = lines[j, row] * shifting[j]
@@ -95,19 +104,28 @@ def add_rows_compiled(
             for j in range(size):
                 x, by = lines[j, row], shifts[code, j]
                 z = x - by
-                part = z - x
-                low = (x - (z - part)) - (by + part)
+                back = z - x
+                low = (x - (z - back)) - (by + back)
                 if len(lows):
                     low += lows[j, row]
                     z, low = z + low, low - ((z + low) - z)
                 tile[r, 0, j], tile[r, 1, j] = z, low
         for r in range(count):
-            at, b = first_record + codes[start + r] * length, first_row + 16 * padded * r
+            coming = codes[rows[np.uint64(start + r + _AHEAD)]]
+            if coming != asked:
+                asked = coming
+                _prefetch(first_count + 8 * coming)
+                _prefetch(first_shift + 8 * size * coming)
+                _prefetch(first_shift + 8 * size * coming + 8 * size - 8)
+                for offset in range(0, min(length, 1024), 64):
+                    _prefetch(first_record + coming * length + offset)
+            row = rows[np.uint64(start + r)]
+            at, b = first_record + codes[row] * length, first_row + 16 * padded * r
             for i in range(size):
                 a, a_low = tile[r, 0, i], tile[r, 1, i]
                 if a != 0:
                     if len(weights):
-                        weight = weights[start + r]
+                        weight = weights[row]
                         a, a_low = a * weight, _fma(a, weight, -(a * weight)) + a_low * weight
                     for k in range(i // LANES + 1):
                         column = b + 8 * LANES * k

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from leastwise.arrays import Ints
+from leastwise.arrays import Ints, Mask
+
+_PROBE = 256
 
 
 class Numbering:
@@ -10,8 +12,8 @@ class Numbering:
 
     def __init__(self, words: int, compiled: bool) -> None:
         self.compiled, self.count = compiled, 0
-        self._keys = np.zeros((0, words), np.int64)
-        self._slots = np.full(1, -1, np.int32)
+        self._keys = np.zeros((1, words), np.int64)
+        self._slots = np.full(2, -1, np.int32)
         self._index: dict[tuple[int, ...], int] = {}
 
     @property
@@ -23,8 +25,13 @@ class Numbering:
 
     def codes(self, words: Ints, add: bool) -> Ints:
         """The number of each column of `words`. An unknown one gets the next number, or else -1."""
-        if not self.compiled:
-            return self._by_sorting(words, add)
+        find = self._by_hashing if self.compiled else self._by_sorting
+        if words.shape[1] < _PROBE or _changes(words[:, :_PROBE]).sum() > _PROBE // 4:
+            return find(words, add)
+        starts = np.flatnonzero(_changes(words))  # the rows come in runs, and one look-up serves each
+        return np.repeat(find(words[:, starts], add), np.diff(starts, append=words.shape[1]))
+
+    def _by_hashing(self, words: Ints, add: bool) -> Ints:
         from leastwise.kernels.numbering_compiled import look_up
 
         needed = self.count + words.shape[1]
@@ -41,10 +48,15 @@ class Numbering:
 
     def _by_sorting(self, words: Ints, add: bool) -> Ints:
         order, index = np.lexsort(words), self._index
-        ordered, starts = words[:, order], np.ones(len(order), bool)
-        starts[1:] = (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)
+        starts = _changes(ordered := words[:, order])
         distinct = zip(*ordered[:, starts].tolist(), strict=True)
         found = [index.setdefault(key, len(index)) if add else index.get(key, -1) for key in distinct]
         self.count, codes = len(index), np.empty(len(order), np.intp)
         codes[order] = np.array(found, np.intp)[starts.cumsum() - 1]
         return codes
+
+
+def _changes(words: Ints) -> Mask:
+    marks = np.ones(words.shape[1], bool)
+    marks[1:] = (words[:, 1:] != words[:, :-1]).any(axis=0)
+    return marks

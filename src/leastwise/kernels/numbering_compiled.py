@@ -19,12 +19,20 @@ def look_up(words: Ints, slots: Ints, keys: Ints, count: int, add: bool, codes: 
             mixed = (mixed ^ (mixed >> _HALF)) * _ODD
             mixed = (mixed ^ (mixed >> _HALF)) * _ODD
             hashes[row] = mixed ^ (mixed >> _HALF)
-    for row in range(len(codes)):  # first guesses, with no branch, so that their cache misses overlap
-        codes[row] = slots[hashes[row] & mask]
+    # Most keys are in their first slot. These two loops have no branch, so their cache misses overlap.
     for row in range(len(codes)):
-        at, code = hashes[row] & mask, codes[row]
-        if code < 0:
-            code = slots[at]
+        codes[row] = slots[hashes[row] & mask]
+    left, total = np.empty(len(codes) + 1, np.uint32), 0
+    for row in range(len(codes)):
+        different, guess = np.int64(codes[row] < 0), np.uint64(max(codes[row], 0))
+        for j in range(width):
+            different |= keys[guess, j] ^ words[j, row]
+        left[np.uint64(total)] = row
+        total += different != 0
+    for k in range(total):
+        row = np.int64(left[k])
+        at = hashes[row] & mask
+        code = slots[at]
         while code >= 0:
             different = 0
             for j in range(width):

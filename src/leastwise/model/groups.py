@@ -221,8 +221,9 @@ class GroupPredictor:
             if self.strict and not seen.all():
                 row, labels = int(seen.argmin()), block.factors[at]
                 raise LeastwiseError(
-                    f"{block.locate(row)}, {quoted(factor.label)}: the group {quoted(self.groups.label(own[row]))} "
-                    f"has not seen the level {quoted(labels.levels[labels.codes[row]])}. Remove such rows, or choose "
+                    f"{block.locate(row)}, {quoted(factor.label)}: the group "
+                    f"{quoted(self.groups.label(own[row]))} has not seen the level "
+                    f"{quoted(labels.levels[labels.codes[row]])}. Remove such rows, or choose "
                     'unseen="missing" (--unseen missing).'
                 )
             known &= seen

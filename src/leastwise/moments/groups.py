@@ -14,7 +14,7 @@ from leastwise.design.origin import Origin
 from leastwise.design.product import level_codes
 from leastwise.errors import LeastwiseError
 from leastwise.kernels.gram import shifted
-from leastwise.kernels.group_gram import add_rows, record_length, unpacked
+from leastwise.kernels.group_gram import add_rows, aligned_zeros, record_length, unpacked
 from leastwise.kernels.twofold import Real, Twofold, zeros_like
 from leastwise.moments.census import Census
 from leastwise.moments.running import Running, Summariser
@@ -209,7 +209,7 @@ class GroupPasses:
         room = max(
             min(room, _MOST_BYTES // (8 * arrays[2].shape[1] + 8 * arrays[3].shape[1]) // 8), 2 * count
         )
-        grown = [np.zeros((room, *array.shape[1:]), array.dtype) for array in arrays]
+        grown = [aligned_zeros(room, array) for array in arrays]
         for new, old in zip(grown, arrays, strict=True):
             new[: len(old)] = old
         return grown

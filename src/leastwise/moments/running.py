@@ -12,8 +12,8 @@ from leastwise.design.matrix_design import MatrixDesign
 from leastwise.design.origin import choose_origin, magnitudes, middle
 from leastwise.errors import LeastwiseError
 from leastwise.formula.parser import parse_expression
-from leastwise.kernels.gram import Tier
-from leastwise.kernels.twofold import rounded
+from leastwise.kernels.gram import SQUARES, Tier
+from leastwise.kernels.twofold import rounded, twofold
 from leastwise.moments.census import Census
 from leastwise.moments.moments import Moments, Request, gram_keys
 from leastwise.moments.problem import Pass
@@ -24,7 +24,6 @@ from leastwise.options.fit import Treatment
 from leastwise.sources.batch import Batch
 from leastwise.sources.source import Source
 
-SQUARES = 1e-220, 1e220  # sums of squares outside these may have lost digits to underflow or overflow
 _COMPILED_CELLS = 100_000  # in one batch: more are likely to follow
 _FORGOTTEN = 1e-100  # a row that has faded this far is left out
 _FADED_LEVEL = 1e-16  # and so is a level with this share of the weight
@@ -39,6 +38,13 @@ class Running:
     storage: Storage | None = None
     steps: int = 0  # the usable rows, each of which fades those before it
     count: float = 0.0  # the census's rows, faded
+
+    @staticmethod
+    def after(found: Pass, storage: Storage) -> "Running":
+        """Going on from an ordinary pass over dense columns. Sums that it made in float64 stay that accurate."""
+        census, moments = found.moments.census, replace(found.moments, gram=twofold(found.moments.gram))
+        based = Based(found.layout.design, found.layout.origin, moments)
+        return Running(census, based, storage, census.rows, census.rows)
 
     def merge(self, later: "Running", forgetting: float = 1.0) -> "Running":
         fade = forgetting**later.steps
@@ -71,7 +77,7 @@ class Running:
         for index, (factor, seen) in enumerate(zip(design.factors, moments.levels, strict=True)):
             weights = moments.weights_of(index)
             levels.append(order_levels(factor, seen.names, seen.order, weights * (weights > least)))
-        request = Request(origin, Tier(precise=True), tuple(moments.tables))
+        request = Request(origin, Tier(True, isinstance(design, MatrixDesign)), tuple(moments.tables))
         return Pass(moments, request, Layout(design, origin, tuple(levels)))
 
 

@@ -15,13 +15,12 @@ from leastwise.design.formula_design import FormulaDesign
 from leastwise.design.layout import Layout
 from leastwise.design.matrix_design import MatrixDesign
 from leastwise.kernels.eliminate import eliminate
-from leastwise.kernels.gram import UNIT, Tier, chunks
+from leastwise.kernels.gram import SQUARES, UNIT, Tier, chunks
 from leastwise.kernels.threads import run_in_order
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, twofold
 from leastwise.moments.groups import Stack
 from leastwise.moments.moments import Moments, Request
 from leastwise.moments.problem import Pass
-from leastwise.moments.running import SQUARES
 from leastwise.moments.storage import Storage
 from leastwise.moments.system import System
 from leastwise.solvers.accuracy import PROMISE
@@ -161,7 +160,7 @@ def _norms(lines: Floats) -> Floats:
 
 
 def _raw(layout: Layout, shifts: Floats, theta: Real) -> Real:
-    """`Layout.coefficients`, with a shift for each group. Entry by entry, so that no group affects another."""
+    """`Layout.coefficients`, with a shift for each group. Entry by entry, so no group affects another."""
     raw, precise = theta.copy(), isinstance(theta, Twofold)
     for j in range(layout.size if layout.design.intercept else 0):
         zero = twofold(layout.zero)[j] - shifts[j + 1] if layout.design.expansions else -shifts[j + 1]
