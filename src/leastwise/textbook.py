@@ -1,7 +1,7 @@
 """The pieces of linear regression as a first course writes them.
 
-X holds the features only, a row for each example: the column of ones is added for you, unless `intercept=False`.
-θ has the intercept first.
+X holds the features only, a row for each example: the column of ones is added for you, unless
+`intercept=False`. θ has the intercept first.
 """
 
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ _GRID_POINTS = 101
 
 
 def hypothesis(theta: Any, X: Any, *, intercept: bool = True) -> Floats:
-    """h(x) = θ₀ + θ₁x₁ + … for each row. A matrix of θ, a column for each hypothesis, gives a column for each.
+    """h(x) = θ₀ + θ₁x₁ + … for each row. A θ with a column for each hypothesis gives a column for each.
 
     >>> hypothesis([-40, 0.25], [2104, 1416]).tolist()
     [486.0, 314.0]
@@ -67,7 +67,7 @@ def gradient(theta: Any, X: Any, y: Any, *, intercept: bool = True) -> Floats:
     X, y = _examples(X, y)
     errors = _errors(theta, X, y, intercept)
     sums = [errors.sum(axis=0)[None], X.T @ errors] if intercept else [X.T @ errors]
-    return np.concatenate(sums) / len(errors)
+    return np.concatenate(sums) / len(errors)  # type: ignore[no-any-return]
 
 
 def normal_equation(X: Any, y: Any, *, intercept: bool = True) -> Floats:
@@ -101,7 +101,7 @@ class Surface:
 
 
 def cost_surface(X: Any, y: Any, *axes: Any, intercept: bool = True) -> Surface:
-    """J for a model of one or two parameters, at the values given for each. The default surrounds the optimum.
+    """J for a model of one or two parameters, at the values given for each, or around the optimum.
 
     >>> cost_surface([1, 2, 3], [1, 2, 3], [0, 1, 2], intercept=False).cost.round(4).tolist()
     [2.3333, 0.0, 2.3333]
@@ -113,7 +113,7 @@ def cost_surface(X: Any, y: Any, *axes: Any, intercept: bool = True) -> Surface:
         )
     if len(axes) not in (0, count):
         raise LeastwiseError(
-            f"The model has {count} parameter{'s' * (count > 1)}: give a list of values for each, or for none."
+            f"The model has {count} parameter{'s' * (count > 1)}: give a list of values for each, or none."
             + " For a line through the origin, pass intercept=False." * bool(intercept)
         )
     (quadratic,) = quadratics(prepare(X, y, Given(intercept=intercept), Treatment()).problem, None)
@@ -140,8 +140,8 @@ def _parameters(theta: Any, features: int, intercept: bool) -> Floats:
     if len(values) != count:
         hint = " If X has its own column of ones, or there is no θ₀, pass intercept=False."
         raise LeastwiseError(
-            f"theta has {len(values):,} values, but X has {features:,} column{'s' * (features != 1)}, so it needs "
-            f"{count:,}{', with the intercept first' if intercept else ''}.{hint * (len(values) == features)}"
+            f"theta has {len(values):,} values, but X has {features:,} column{'s' * (features != 1)}, so "
+            f"it needs {count:,}{', intercept first' if intercept else ''}.{hint * (len(values) == features)}"
         )
     return values if np.ndim(theta) == 2 else values[:, 0]
 

@@ -16,7 +16,7 @@ Numbers = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 @dataclass(frozen=True)
 class SolverFlags:
     solver: Literal["auto", "normal", "cg", "gd", "sgd"] = "auto"
-    """The normal equation, conjugate gradients, or batch or mini-batch descent, which the flags below imply."""
+    """The normal equation, conjugate gradients, or batch or mini-batch descent. The flags below imply gd."""
     learning_rate: float | None = None
     """Used as given. Without it, one is found."""
     steps: int | None = None

@@ -80,7 +80,7 @@ def add_sums(starts: Ints, columns: Ints, values: Floats, y: Floats, weights: Fl
 
 @kernel
 def add_dense_sums(dense: Floats, shift: Floats, lines: Floats, sums: Floats) -> None:
-    """With z = dense − shift: sums[0] += lines[0]·z², and sums[1:] += lines·z. There are two lines or more."""
+    """With z = dense − shift: sums[0] += lines[0]·z², and sums[1:] += lines·z. It takes two lines or more."""
     squares, plain, crossed = sums[0], sums[1], sums[2]
     for row in range(len(dense)):
         x, weight, target = dense[row], lines[0, row], lines[1, row]

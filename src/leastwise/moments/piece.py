@@ -20,7 +20,7 @@ NO_WEIGHTS = np.zeros(0)
 
 @dataclass(frozen=True)
 class Piece:
-    """Its columns, Z, are the layout's explicit ones. Where both parts have a column, the dense one counts."""
+    """Its columns, Z, are the layout's explicit ones. Of a column in both parts, the dense one counts."""
 
     dense: Floats  # may be the caller's own array
     dense_at: Ints

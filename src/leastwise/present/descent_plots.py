@@ -84,8 +84,8 @@ def _draw_path(axes: Axes, result: Result) -> None:
     path, hessian, gradient = history.scaled_theta, history.hessian, history.gradient
     if path is None or hessian is None or gradient is None or not len(gradient):
         raise LeastwiseError(
-            "Contours need a fit by gradient descent with one or two coefficients, such as an intercept and a "
-            'slope. Use kind="cost".'
+            "Contours need a fit by gradient descent with one or two coefficients, such as an intercept and "
+            'a slope. Use kind="cost".'
         )
     optimum = path[-1] - np.linalg.pinv(hessian) @ gradient
     least, most = np.minimum(path.min(axis=0), optimum), np.maximum(path.max(axis=0), optimum)

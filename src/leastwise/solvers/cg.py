@@ -46,7 +46,7 @@ class _Lanczos:
 def solve_cg(
     problem: Problem, penalty: Penalty | None, reason: str, smallest: bool = False
 ) -> list[Solution]:
-    """The penalty is a plain ridge. With none, `smallest` asks for the smallest slopes of those that fit best."""
+    """The penalty is a plain ridge. With none, `smallest` asks for the smallest slopes that fit best."""
     with single_blas_thread():
         return [_solve(quadratic, reason, smallest) for quadratic in Quadratic.on_rows(problem, penalty)]
 

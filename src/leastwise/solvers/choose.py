@@ -67,8 +67,8 @@ def _is_too_much(shape: Shape, direct: Effort, free: bool, patience: float) -> b
         )
     if not direct.fits and not shape.cg.fits:
         raise LeastwiseError(
-            f"Even conjugate gradients would need {shape.cg.bytes / 1e9:,.0f} GB for {shape.columns:,} columns, "
-            f"and this machine has {memory() / 1e9:.0f} GB. Leave out the columns that are empty or rare."
+            f"Even conjugate gradients would need {shape.cg.bytes / 1e9:,.0f} GB for {shape.columns:,} "
+            f"columns, and this machine has {memory() / 1e9:.0f} GB. Leave out the empty or rare columns."
         )
     return free and (not direct.fits or direct.seconds > max(patience, shape.cg.seconds))
 

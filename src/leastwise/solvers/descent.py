@@ -159,8 +159,8 @@ def too_fast(landscape: Landscape, options: GradientDescent, batches: str = "") 
     limit = landscape.stable_rate(options.momentum)
     scale = ' With scaling="standard", larger rates work.' if options.scaling is None and limit < 0.1 else ""
     return LeastwiseError(
-        f"The learning rate {options.learning_rate or 0:g} is too large: descent diverges. The largest stable rate "
-        f"is {limit:.5g}{batches}. Choose a smaller one, or leave it out to have one found.{scale}"
+        f"The learning rate {options.learning_rate or 0:g} is too large: descent diverges. The largest "
+        f"stable rate is {limit:.5g}{batches}. Choose a smaller one, or leave it out to get one.{scale}"
     )
 
 
@@ -198,7 +198,7 @@ def conclude_run(run: Run, solver: str, reason: str) -> Solution:
 def _with_inference(
     solution: Solution, quadratic: Quadratic, distance: float
 ) -> tuple[Solution, bool, float]:
-    """At the optimum, the normal equation's standard errors apply. Also, whether it found collinear columns."""
+    """At the optimum, the normal equation's standard errors apply. Also, whether columns are collinear."""
     direct = solve_normal(quadratic.problem, "drop", "")[quadratic.target]
     geometry = direct.geometry
     assert geometry is not None

@@ -14,7 +14,7 @@ from leastwise.solvers.quadratic import Quadratic
 
 
 class Landscape:
-    """A *point* is the scaled θ, but with the target's mean taken from its intercept, so that no digits are lost.
+    """A *point* is the scaled θ, with the target's mean taken from its intercept so that no digits are lost.
 
     A scaled feature is (x − mean) / scale + offset: the offset is zero where the scaling centres.
     """
@@ -47,7 +47,7 @@ class Landscape:
             return np.ones(n) if self.layout.scales is None else self.layout.scales
         if self.scaling == "standard":
             rows = statistics.census.rows
-            return np.sqrt(statistics.squares[:n] * (rows / max(rows - 1, 1)))  # type: ignore[no-any-return]
+            return np.sqrt(statistics.squares[:n] * (rows / max(rows - 1, 1)))
         least, most = extremes(self.quadratic.problem, self.layout)
         return most - least if self.scaling == "range" else np.maximum(most - zero, zero - least)
 
@@ -56,8 +56,8 @@ class Landscape:
         given = np.zeros(count) if options.start is None else np.array(options.start) / self.unit
         if len(given) != count:
             raise LeastwiseError(
-                f"start has {len(given):,} values, but the model has {count:,} coefficients. Give one for each"
-                + (", with the intercept first." if self.bases else ".")
+                f"start has {len(given):,} values, but the model has {count:,} coefficients. Give one "
+                + ("for each, with the intercept first." if self.bases else "for each.")
             )
         with np.errstate(all="ignore"):
             theta = given[self.bases :] / (1.0 if self.layout.scales is None else self.layout.scales)
@@ -83,7 +83,7 @@ class Landscape:
         return np.concatenate([np.full(self.bases, miss), slopes + self.offsets * miss])
 
     def gradient(self, point: Floats) -> Floats:
-        return self.product(point) - self.pull
+        return self.product(point) - self.pull  # type: ignore[no-any-return]
 
     def centred_gradient(self, point: Floats, gradient: Floats) -> Floats:
         """That of the quadratic, given ours."""

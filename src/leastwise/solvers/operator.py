@@ -14,7 +14,7 @@ from leastwise.design.layout import Layout
 from leastwise.design.matrix_design import MatrixDesign
 from leastwise.design.origin import Origin, choose_origin, magnitudes
 from leastwise.errors import LeastwiseError
-from leastwise.kernels.gram import chunks, is_sparse_panel
+from leastwise.kernels.gram import SQUARES, chunks, is_sparse_panel
 from leastwise.kernels.threads import run_in_order, single_blas_thread
 from leastwise.kernels.vectors import add_product
 from leastwise.moments.census import Census
@@ -29,7 +29,6 @@ _PART_ENTRIES = 2**18  # fewer do not repay a thread
 _MOST_PARTS = 16
 _FAR = 1e-4  # a variance below this share of the mean square loses digits to implicit centring
 _CONSTANT = 1e-13
-_SQUARES = 1e-220, 1e220
 
 
 @dataclass(frozen=True)
@@ -67,8 +66,8 @@ class Operator:
         if not np.isfinite(sums).all():
             sums = self._load()
         squares = sums[:-1, 0]
-        if not squares.max() <= _SQUARES[1] or self._underflows(sums):
-            sums = self._load(sizes=problem.reduce(magnitudes, np.maximum))
+        if not squares.max() <= SQUARES[1] or self._underflows(sums):
+            sums = self._load(sizes=problem.reduce(magnitudes, _larger))
         if not np.isfinite(sums).all():
             raise LeastwiseError(
                 "The weighted sums of squares overflow. Divide the weights by a common factor."
@@ -123,7 +122,7 @@ class Operator:
         return partial(_piece, self.layout, self.lifted, self.lift)
 
     def _load(self, trusting: bool = False, sizes: Floats | None = None) -> Floats:
-        """Find the layout and the rows, and sum them. When `trusting`, a NaN is left to turn up in the sums."""
+        """Find the layout and the rows, and sum them. When `trusting`, a NaN is left to show in the sums."""
         problem, design = self.problem, self.problem.design
         whole = None
         if _is_in_place(problem) and isinstance(design, MatrixDesign):
@@ -155,11 +154,11 @@ class Operator:
 
     def _underflows(self, sums: Floats) -> bool:
         """An empty or constant column has no sum either."""
-        small = sums[:-1, 0] < _SQUARES[0]
+        small = sums[:-1, 0] < SQUARES[0]
         return bool((small & (sums[:-1, 1] != 0)).any())
 
     def _lift_far_columns(self, sums: Floats) -> Floats:
-        """A year or a timestamp in a sparse matrix is stored in nearly every row, so it loses nothing as dense."""
+        """Such as years in a sparse matrix. Nearly every row has an entry, so they are no larger when dense."""
         means, squares = (sums[: self.layout.size, k] / sums[-1, 0] for k in (1, 0))
         far = means * means > (1 - _FAR) * squares
         if self.layout.levels or not any(map(is_sparse_panel, self.problem.sample.features)):
@@ -172,7 +171,7 @@ class Operator:
 
 def extremes(problem: Problem, layout: Layout) -> tuple[Floats, Floats]:
     """The least and the largest value of each explicit column, in the working basis."""
-    both = problem.reduce(partial(_on_piece, partial(Piece.of, layout), Piece.extremes), np.maximum)
+    both = problem.reduce(partial(_on_piece, partial(Piece.of, layout), Piece.extremes), _larger)
     return -both[1], both[0]
 
 
@@ -197,6 +196,10 @@ def _piece(layout: Layout, lifted: Ints, lift: Floats, block: Block) -> Piece:
 
 def _on_piece(make: Callable[[Block], Piece], step: Callable[[Piece], T], block: Block) -> T:
     return step(make(block))
+
+
+def _larger(first: Floats, second: Floats) -> Floats:
+    return np.maximum(first, second)
 
 
 def _alone(piece: Piece) -> list[Piece]:

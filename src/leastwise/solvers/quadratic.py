@@ -43,7 +43,7 @@ class Quadratic:
 
     @staticmethod
     def on_moments(problem: Problem, found: Pass, penalty: Penalty | None) -> list["Quadratic"] | None:
-        """Each product takes n² operations, however many rows there are. None, if centring would lose digits."""
+        """A product takes n² operations, whatever the rows. None, if centring would lose digits."""
         moments: Moments = found.moments
         full, n = rounded(Assembly(moments, found.layout).full()), found.layout.size
         sums = np.column_stack([full.diagonal()[1:], full[1:, 0], full[1:, 1 + n :]])
@@ -153,8 +153,8 @@ class Quadratic:
 class Gauge:
     """How far coefficients are from the optimum, on standardised columns and relative to their own size.
 
-    With the matrix at hand this is exact: the length of the Newton step. Otherwise it is the gradient over the
-    least curvature that has been met between one measurement and the next.
+    With the matrix at hand this is exact: the length of the Newton step. Otherwise it is the gradient over
+    the least curvature that has been met between one measurement and the next.
     """
 
     def __init__(self, quadratic: Quadratic) -> None:

@@ -2,7 +2,7 @@
 
 With a given rate it is the textbook's method, and wanders about the optimum. With none, later passes follow
 each batch's gradient *less its gradient where the pass began*, plus the full gradient there, so that the
-noise dies away; and each pass ends at the lowest point along its move, which is kept conjugate to the last few.
+noise dies away; and each pass ends at the lowest point along its move, kept conjugate to the last few.
 """
 
 import math

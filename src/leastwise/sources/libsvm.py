@@ -59,7 +59,7 @@ class Entries:
 
 
 def is_libsvm(path: str | os.PathLike[str]) -> bool:
-    """By its first lines. Standard input and pipes cannot be looked at without using them up, so never are."""
+    """By its first entries. Standard input and pipes are not looked at, since that would use them up."""
     name = os.path.expanduser(spelled(path)[0])
     if name == "-" or (os.path.exists(name) and not os.path.isfile(name)):
         return False
@@ -94,7 +94,7 @@ def _tasks(files: list[InputFile], report: Callable[[float], None]) -> Iterator[
 
 
 def _parse(name: str, block: Block) -> _Rows:
-    """The separators give the structure. With each made a line end, Polars reads the numbers as one column."""
+    """The separators give the structure. With each made a line end, Polars reads the numbers as a column."""
     data = _COMMENT.sub(b"", block.data) if b"#" in block.data else block.data
     data = _QUERY.sub(b"", data) if b"qid:" in data else data
     text = np.frombuffer(data, np.uint8)
@@ -110,8 +110,8 @@ def _parse(name: str, block: Block) -> _Rows:
                 re.split(rb"\s", data[max(end - 80, 0) : end])[-1] + re.split(rb"\s", data[end : end + 80])[0]
             )
             raise LeastwiseError(
-                f"{name} line {block.line + data.count(NEWLINE, 0, end)}: {quoted(word.decode(errors='replace'))} "
-                f"{problem}. A line should read like 1.5 3:0.25 17:1."
+                f"{name} line {block.line + data.count(NEWLINE, 0, end)}: "
+                f"{quoted(word.decode(errors='replace'))} {problem}. A line should read like 1.5 3:0.25 17:1."
             )
 
     refuse((colon | after_colon) & ~is_word | colon & after_colon, "is not index:value")
