@@ -102,6 +102,14 @@ def test_any_text(text):
     model_or_refusal(f"y ~ {text}")
 
 
+@pytest.mark.parametrize(
+    "formula",
+    ["y ~ relevel(x * C(3), 1)", "y ~ x^3 - x", "lump(1.5)^t ~ x", "y ~ scale(d, 1e300)", "n + 1e300 ~ x"],
+)
+def test_odd_corners(formula):
+    model_or_refusal(formula)
+
+
 @given(expressions)
 def test_the_spelling_parses_back(text):
     try:

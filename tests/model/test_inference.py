@@ -110,3 +110,8 @@ def test_clean_data_gets_no_notes():
 )
 def test_notes_name_what_matters(changes, words):
     assert any(words in note for note in lw.fit("y ~ .", DATA | changes).notes)
+
+
+def test_a_column_can_be_both_a_factor_and_the_weights():
+    data = DATA | {"k": [1, 2, 3] * 30}
+    assert lw.fit("y ~ factor(k)", data, weights="k").flags(data).null_count() == 90

@@ -58,7 +58,7 @@ def build_design(text: str, formula: Formula, source: Source, coding: str, fill:
         if not columns_in(node):
             raise refusal(node, "it names no column")
     for node, power in formula.raised:
-        if kind_of(node, kinds) not in ("text", "bool"):
+        if set(columns_in(node)) <= set(kinds) and kind_of(node, kinds) not in ("text", "bool"):
             x = spell(node)
             raise LeastwiseError(
                 f"In a formula, ^ crosses terms, so {quoted(f'{x}^{power}')} would be just {x}. Write "
@@ -153,8 +153,6 @@ def _with_learned(design: FormulaDesign, waiting: list[Call], source: Source, sa
 
 
 def _values(design: FormulaDesign, node: Node, batch: Batch) -> Any:
-    if not columns_in(node):
-        raise refusal(node, "it names no column")
     return design.evaluator(batch, columns_in(node), _FEATURES)[1].number(node)
 
 

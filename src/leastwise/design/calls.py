@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise import limits
 from leastwise.errors import LeastwiseError, quoted, suggestion
-from leastwise.formula.syntax import Call, Chain, Constant, Name, Node, Prefix, spell, unwrapped
+from leastwise.formula.syntax import Call, Chain, Constant, Name, Node, Prefix, columns_in, spell, unwrapped
 from leastwise.sources.batch import Kind
 
 Result: TypeAlias = Kind | Literal["basis"]
@@ -159,7 +159,9 @@ def kind_of(node: Node, kinds: Mapping[str, Kind]) -> Result:
             inner = kind_of(given["x"], kinds)
             if function in ("(", "I"):
                 return inner
-            if function in FACTORS and inner != "basis" and literal(given["x"]) is None:
+            if function in (*FACTORS, *BASES, "scale", "center") and not columns_in(given["x"]):
+                raise refusal(node, "it names no column")
+            if function in FACTORS and inner != "basis":
                 if "ref" in given and (
                     literal(given["ref"]) is None or isinstance(literal(given["ref"]), list)
                 ):

@@ -3,6 +3,7 @@
 As in R, each sees its whole column, unweighted.
 """
 
+import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -128,8 +129,10 @@ def _scaling(call: Call, values: Values, sample: Floats, rows: int) -> Inquiry[L
         count, mean = work.high[0, 0], origin - step * work.high[1, 0]
         centre = mean if centre is True else centre
         if unit is True:
-            squares = max(work.high[1, 1], 0.0) + count * ((mean - centre) / step) ** 2
-            unit = step * np.sqrt(squares / max(count - 1, 1))
+            spread = math.hypot(
+                step * math.sqrt(max(work.high[1, 1], 0.0)), math.sqrt(count) * (mean - centre)
+            )
+            unit = spread / math.sqrt(max(count - 1, 1))
     if unit is not False and unit == 0:
         raise refusal(call, "the values are all the same, so they cannot be scaled. Remove the term")
     return {"centre": [float(centre)], "unit": [float(unit or 1)]}

@@ -40,8 +40,12 @@ def settled(solution: Solution) -> Solution:
             geometry = replace(_plain(geometry, "means", "root", "raw_root"), dependencies=dependencies)
         solution = replace(_plain(solution, "theta", "base"), geometry=geometry)
     if isinstance(design, FormulaDesign):
-        ranges = solution.census.ranges
-        wider = {name: _outward(*ranges[name]) for name in design.inputs if name in ranges}
+        ranges, kinds = solution.census.ranges, design.vocabulary.kinds
+        wider = {
+            name: _outward(*ranges[name])
+            for name in design.inputs
+            if name in ranges and kinds[name] != "text"
+        }
         solution = replace(solution, census=replace(solution.census, ranges=wider))
     return solution
 

@@ -67,10 +67,8 @@ class ResidualSums:
             by_base = np.array(
                 [[] if base is None else np.bincount(base, line, bases)[:bases] for line in weighted.T]
             ).T
-            powers = counts @ np.vander(e, 5, increasing=True)
-        return ResidualSums(
-            powers, float((np.diff(e) ** 2).sum()), np.append(e[:1], e[-1:]), variance, curvature, by_base
-        )
+            powers, steps = counts @ np.vander(e, 5, increasing=True), float((np.diff(e) ** 2).sum())
+        return ResidualSums(powers, steps, np.append(e[:1], e[-1:]), variance, curvature, by_base)
 
     def merge(self, other: "ResidualSums") -> "ResidualSums":
         ends = np.append(self.ends, other.ends)

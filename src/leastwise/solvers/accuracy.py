@@ -74,7 +74,7 @@ def assess(
             if layout.scales is not None:
                 sizes /= layout.unit(j)
             dust = freedom <= 0 or residual <= 4 * c * square
-            if precise and (dust or residual <= (_EXACT * _stored_size(layout, system, theta, j)) ** 2):
+            if precise and (dust or math.sqrt(residual) <= _EXACT * _stored_size(layout, system, theta, j)):
                 rss[j], coef[:, j] = 0.0 if dust else residual, np.where(sizes <= moved, 0.0, coef[:, j])
                 sigma, rss_error = _EXACT * size / PROMISE, 0.0
             else:
