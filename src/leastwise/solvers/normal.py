@@ -6,6 +6,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.design.block import Block
+from leastwise.design.formula_design import FormulaDesign
 from leastwise.design.layout import Layout
 from leastwise.errors import warn
 from leastwise.kernels.eliminate import eliminate
@@ -41,7 +42,8 @@ def solve_normal(problem: Problem, collinear: str, reason: str) -> list[Solution
 
 def starts_precise(problem: Problem) -> bool:
     """Whether the first pass is made in double-double, to save a second."""
-    return not problem.source.in_memory and problem.design.dense <= _CHEAP_PRECISE_COLUMNS
+    parsed = not problem.source.in_memory and isinstance(problem.design, FormulaDesign)
+    return parsed and problem.design.dense <= _CHEAP_PRECISE_COLUMNS
 
 
 def solve_quickly(problem: Problem, collinear: str, reason: str) -> list[Solution] | None:
