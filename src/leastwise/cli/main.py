@@ -14,7 +14,18 @@ from cyclopts import App, CycloptsError, Parameter
 from leastwise.errors import LeastwiseError, LeastwiseWarning, printable
 from leastwise.version import VERSION
 
-_COMMANDS = ("fit", "predict", "show", "diagnose", "score", "compare", "select", "rates", "update", "example")
+_COMMANDS = {  # a command's module is imported only when it runs
+    "fit": "Fit a model and print its summary.",
+    "predict": "Write each row with its prediction.",
+    "show": "Print a saved model.",
+    "diagnose": "Test the residuals, and measure each row's influence.",
+    "score": "Measure a saved model on new rows.",
+    "compare": "Rank formulas by cross-validation.",
+    "select": "Choose terms by BIC.",
+    "rates": "Try learning rates for gradient descent.",
+    "update": "Add rows to a running fit.",
+    "example": "Print a small synthetic table to try things on.",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -30,8 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         default_parameter=Parameter(negative_iterable=(), negative_none=()),
         result_action="return_value",
     )
-    for name in _COMMANDS:
-        app.command(f"leastwise.cli.{name}:{name}", name=name)
+    for name, purpose in _COMMANDS.items():
+        app.command(f"leastwise.cli.{name}:{name}", name=name, help=purpose)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
