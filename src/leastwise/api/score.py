@@ -23,7 +23,7 @@ def score(model: Result, data: Any, y: Any, weights: Any, level: float, unseen: 
     tally = merge_in_tree(observed(model, data, y, weights, step, unseen), Tally.merge)
     if not tally.rows:
         raise LeastwiseError(
-            f"There are no rows to score: of {tally.dropped:,}, none has a target and a prediction. Check for "
-            "missing values and unseen levels."
+            f"There are no rows to score: of {tally.dropped:,}, none has a target and a prediction. Check "
+            "for missing values and unseen levels."
         )
     return tally.score(model.unit, level)

@@ -64,15 +64,16 @@ def select(
         chosen = set(range(len(labels))) - set(steps)
     else:
         raise LeastwiseError(
-            f"All the terms together fit the {reduced.rows:,} rows exactly, so there is nothing to judge them by. "
-            'Choose direction="forward" (--direction forward), or a lasso.'
+            f"All the terms together fit the {reduced.rows:,} rows exactly, so there is nothing to judge "
+            'them by. Choose direction="forward" (--direction forward), or a lasso.'
         )
     model: Model = fit(
         _spelled(design, chosen), source, weights=weights, weight_kind=weight_kind, missing=missing
     )
+    moved = listed([labels[k] for k in steps], 40) or "no term"
     remarks = [
         f"{direction.capitalize()} selection by {criterion.upper()} on {reduced.rows:,} rows "
-        f"{'added' if direction == 'forward' else 'dropped'} {listed([labels[k] for k in steps], 40) or 'no term'}.",
+        f"{'added' if direction == 'forward' else 'dropped'} {moved}.",
         "The same rows chose the terms, so these p-values are too small and these intervals too narrow.",
     ]
     if reduced.absorbed is not None:

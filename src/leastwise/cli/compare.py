@@ -16,6 +16,7 @@ from leastwise.sources.files.file_source import FileSource
 
 def compare(
     *words: Annotated[Words, Parameter(name="FILE... FORMULA...")],
+    seed: int | None = None,
     weights: str | None = None,
     weight_kind: Literal["precision", "frequency"] = "precision",
     missing: Literal["drop", "error", "fill"] = "drop",
@@ -27,6 +28,7 @@ def compare(
 
     Args:
         words: Files or globs (- is standard input), and formulas such as "price ~ size".
+        seed: For random folds.
         weights: The column of weights.
         weight_kind: Whether weights are inverse variances, or counts of identical rows.
         missing: For a row with a missing value in any formula's columns.
@@ -35,7 +37,7 @@ def compare(
     files, formulas = files_and_formulas(words)
     if not formulas:
         raise LeastwiseError('Give the formulas to compare, each in quotes, such as "price ~ size".')
-    folds, source = (folding or FoldFlags()).keywords(), FileSource(files, reading)
+    folds, source = (folding or FoldFlags()).keywords(seed), FileSource(files, reading)
     frame = api.compare(formulas, source, weights=weights, weight_kind=weight_kind, missing=missing, **folds)
     table = frame.to_dict(as_series=False)
     if json:

@@ -15,15 +15,13 @@ _Signed = Parameter(allow_leading_hyphen=True)
 class FoldFlags:
     folds: int | None = None
     """How many folds to cross-validate on. The default is 10."""
-    fold_seed: int | None = None
-    """The seed for random folds."""
     group: str | None = None
     """Keep the rows that share a value of this column in one fold."""
     time: str | None = None
     """Order the rows by this column, and predict each fold from those before it."""
 
-    def keywords(self) -> dict[str, Any]:
-        given = {"folds": self.folds, "seed": self.fold_seed, "group": self.group, "time": self.time}
+    def keywords(self, seed: int | None = None) -> dict[str, Any]:
+        given = {"folds": self.folds, "seed": seed, "group": self.group, "time": self.time}
         return {name: value for name, value in given.items() if value is not None}
 
 
@@ -49,7 +47,8 @@ class PenaltyFlags(FoldFlags):
     rule: Literal["min", "1se"] | None = None
     """Choose the strength with the least error, or the strongest within a standard error of that."""
 
-    def chosen(self) -> Penalty | None:
+    def chosen(self, seed: int | None = None) -> Penalty | None:
+        """`seed` is for the folds, if there are any."""
         kinds = (self.ridge, 0.0), (self.lasso, 1.0), (self.elastic_net, self.l1_ratio)
         named = [(text, 0.5 if ratio is None else ratio) for text, ratio in kinds if text is not None]
         if len(named) > 1:
@@ -57,11 +56,13 @@ class PenaltyFlags(FoldFlags):
         if self.l1_ratio is not None and self.elastic_net is None:
             raise LeastwiseError("--l1-ratio goes with --elastic-net. Add that, as in --elastic-net cv.")
         lower, upper = _per_term("--lower", self.lower), _per_term("--upper", self.upper)
-        options = self.keywords() | ({"rule": self.rule} if self.rule else {})
+        strength = _strength(named[0][0]) if named else None
+        options = self.keywords(seed if strength == "cv" or isinstance(strength, list) else None)
+        options.update({"rule": self.rule} if self.rule else {})
         if named:
             factors = _per_term("--penalty-factor", self.penalty_factor)
             options |= {"standardize": self.standardize, "factors": factors, "lower": lower, "upper": upper}
-            return elastic_net(_strength(named[0][0]), named[0][1], **options)
+            return elastic_net(strength, named[0][1], **options)
         if options or self.penalty_factor or not self.standardize:
             raise LeastwiseError("These flags need a penalty. Add one, as in --lasso cv.")
         return None if lower is None and upper is None else bounded(lower, upper)

@@ -1,4 +1,4 @@
-"""`coordinates`, compiled. Its three vector operations become loops, whose unsigned indices let them vectorise."""
+"""`coordinates`, compiled. Its vector operations become loops, whose unsigned indices let them vectorise."""
 
 from typing import Any
 

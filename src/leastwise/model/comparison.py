@@ -1,4 +1,4 @@
-"""Formulas side by side: cross-validated error, information criteria, and F tests of those that are nested."""
+"""Formulas side by side: cross-validated error, information criteria, and F tests where they are nested."""
 
 import math
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def comparison(candidates: Sequence[Candidate], dealer: Dealer) -> dict[str, lis
     ]
     undo = _need_one_scale(results)
     spans = [_span(candidate.design) for candidate in candidates]
-    rows = []
+    rows: list[dict[str, Any]] = []
     for candidate, result, span in zip(candidates, results, spans, strict=True):
         errors, jacobian = _cross_validated(candidate, result, dealer, undo)
         within = [r for r, other in zip(results, spans, strict=True) if _is_within(r, other, result, span)]
@@ -101,7 +101,7 @@ def _is_within(smaller: Result, inner: set[Any], larger: Result, outer: set[Any]
 
 def _span(design: FormulaDesign) -> set[Any]:
     """Each column as its factors and powers. Beside the term without it, poly(x, 2) spans just x and x²."""
-    terms = {frozenset(term) for term in design.variables} | ({frozenset()} if design.intercept else set())
+    terms = {frozenset(term) for term in (*design.variables, *[()] * design.intercept)}
     variables = tuple(
         tuple(_raw(text) if frozenset(term) - {text} in terms else text for text in term)
         for term in design.variables

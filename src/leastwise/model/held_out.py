@@ -24,7 +24,7 @@ _CANCELLED = 1e-6
 
 
 def squared_error(solution: Solution, moments: Moments) -> float:
-    """From their moments alone, in working units. A level that the solution lacks counts as the average one."""
+    """From their moments alone, in working units. A level unknown to the solution counts as the average."""
     error, size = _Quadratic.of(solution, rounded).on(moments, rounded)
     if error < _CANCELLED * size and isinstance(moments.gram, Twofold):
         error, _ = _Quadratic.of(solution, twofold).on(moments, twofold)

@@ -87,7 +87,8 @@ def backward(reduced: Reduced, needed: Sequence[set[int]], kept: Collection[int]
 
     Dropping a term loses the directions that only it spans, which its rows of the pseudo-inverse give.
     """
-    inside, dropped, stale = list(range(len(reduced.spans))), [], True
+    inside, stale = list(range(len(reduced.spans))), True
+    dropped: list[int] = []
     inverse = np.zeros(reduced.columns.T.shape)
     while True:
         if stale:

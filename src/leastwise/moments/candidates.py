@@ -1,4 +1,4 @@
-"""Several formulas on the same rows. One design holds all their columns, and each takes its own sums from that."""
+"""Several formulas on the same rows. One design holds all their columns, and each takes its sums from it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -122,7 +122,7 @@ class _Summed(Problem):
 def candidates(
     formulas: Sequence[tuple[str, Formula]], source: Source, treatment: Treatment
 ) -> list[Candidate]:
-    """Formulas share a pass if they agree on the intercept and offsets, and on how their powers are centred."""
+    """Formulas share a pass if they agree on the intercept, the offsets, and how powers are centred."""
     every = _joined([formula for _, formula in formulas])
     widest = build_design("", every, source, "centred", treatment.missing == "fill")
     read = tuple(widest.outputs), tuple(widest.inputs)
@@ -130,9 +130,7 @@ def candidates(
     def pool_of(formula: Formula) -> Pool:
         design = widest if formula == every else build_design("", formula, source, "centred", False)
         parts = {each.name: getattr(design, each.name) for each in fields(design)}
-        shared = SharedDesign(
-            **parts | {"vocabulary": widest.vocabulary, "fills": widest.fills, "read": read}
-        )
+        shared = replace(SharedDesign(**parts), vocabulary=widest.vocabulary, fills=widest.fills, read=read)
         return Pool(Problem(source, shared, treatment), shared)
 
     pools: dict[tuple[bool, tuple[Node, ...]], Pool] = {}
@@ -176,6 +174,6 @@ def _within(pool: Pool, text: str, formula: Formula) -> Candidate | None:
         *(dense[monomial] for monomial in ours.dense),
         len(theirs.dense) + pool.design.responses.index(response),
     ]
-    return Candidate(
-        Problem(pool.problem.source, design, pool.problem.treatment), design, pool, columns, factors, values
-    )
+    problem = Problem(pool.problem.source, design, pool.problem.treatment)
+    problem.sample = design.block(pool.problem.sample.batch, problem.reading)
+    return Candidate(problem, design, pool, columns, factors, values)

@@ -1,6 +1,6 @@
 """Each row's fold, and the moments of every fold from one pass.
 
-A row's fold depends on its place in the table alone, so neither the batches nor the kind of source can change it.
+A row's fold depends on the table alone, so neither the batches nor the kind of source can change it.
 """
 
 import heapq
@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Dealer:
-    """Random folds deal each run of as many rows as there are folds in a shuffled order, which balances them."""
+    """For k random folds, each run of k rows is dealt out in a shuffled order, which balances them."""
 
     folds: Folds
     numbers: Ints | None = None  # of every row of the table, where folds are not random
@@ -83,7 +83,7 @@ def filled(folds: Folds, rows: Ints) -> list[int]:
 
 
 def splits(parts: Sequence[T], add: Callable[[T, T], T], in_time: bool) -> Iterator[tuple[int, T]]:
-    """Each part that is held out, and the sum of those trained on. Subtracting from a total would lose digits."""
+    """Each part held out, and the sum of those trained on. Subtracting from a total would lose digits."""
     after = list(parts[1:])
     for k in range(len(after) - 2, -1, -1) if not in_time else ():
         after[k] = add(after[k], after[k + 1])
@@ -142,7 +142,7 @@ def _scramble(values: Ints, seed: int) -> Ints:
     )
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
+    return np.asarray(x ^ (x >> np.uint64(31)))
 
 
 @lru_cache(maxsize=4)
@@ -160,8 +160,8 @@ def _column(name: str, batch: Batch) -> Any:
     gaps = column.codes < 0 if isinstance(column, Labels) else np.isnan(column.values)
     if gaps.any():
         raise LeastwiseError(
-            f"{batch.locate(int(gaps.argmax()))}, column {quoted(name)}: the value is missing, so the row has "
-            "no fold. Fill it in, or remove the row."
+            f"{batch.locate(int(gaps.argmax()))}, column {quoted(name)}: the value is missing, so the "
+            "row has no fold. Fill it in, or remove the row."
         )
     return column
 
@@ -177,7 +177,8 @@ def _by_group(source: Source, name: str, folds: Folds) -> Ints:
         parts.append(moves[labels.codes])
     if len(index) < folds.count:
         raise LeastwiseError(
-            f"{folds.count:,} folds are too many for the {len(index):,} groups in {quoted(name)}. Choose fewer."
+            f"{folds.count:,} folds are too many for the {len(index):,} groups in {quoted(name)}. "
+            "Choose fewer."
         )
     codes, by_name = np.concatenate(parts), np.array([index[level] for level in sorted(index)])
     sizes = np.bincount(codes)

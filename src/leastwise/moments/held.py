@@ -1,4 +1,4 @@
-"""The whole design in memory, for tables too wide for a Gram matrix. An array is not copied; dummies are sparse."""
+"""The whole design in memory, for wide tables and small ones. An array is not copied; dummies are sparse."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -85,7 +85,8 @@ def _joined(parts: list[Any]) -> Any:
 
 def _in_range(block: Block) -> bool:
     """Whether squares can be summed as they stand."""
-    for panel in map(rounded, (*block.features, *block.targets, *block.values)):
+    panels: list[Any] = [*map(rounded, (*block.features, *block.targets, *block.values))]
+    for panel in panels:
         if is_sparse_panel(panel):
             sizes = abs(panel.data[panel.data != 0]).astype(np.float64)
             if len(sizes) and not (sizes.max() < 1e100 and sizes.min() > 1e-100):
@@ -102,7 +103,7 @@ def _in_range(block: Block) -> bool:
 def _less(panels: list[Any], shift: Floats, rows: int) -> Floats:
     if len(panels) == 1 and isinstance(panels[0], np.ndarray) and panels[0].ndim == 2:
         whole = panels[0].flags.forc and panels[0].dtype == np.float64 and not shift.any()
-        return panels[0] if whole else panels[0] - shift  # type: ignore[no-any-return]
+        return panels[0] if whole else panels[0] - shift
     return shifted(panels, shift, slice(0, rows))[1:].T  # type: ignore[no-any-return]
 
 

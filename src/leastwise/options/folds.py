@@ -69,7 +69,7 @@ def _given(labels: Any) -> Folds:
     try:
         distinct, numbers = np.unique(labels, return_inverse=True)
     except TypeError:
-        distinct = numbers = np.zeros(0)
+        distinct = numbers = np.zeros(0, np.intp)
     if labels.ndim != 1 or not 2 <= len(distinct) <= MOST_FOLDS or (distinct != distinct).any():
         raise LeastwiseError(
             f"folds must be a count, or one label for each row, none missing, with 2 to {MOST_FOLDS:,} "

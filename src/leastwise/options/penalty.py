@@ -1,7 +1,7 @@
 """Penalties: the cost becomes J + strength · Σ factor_j · (l1_ratio · |θ_j| + (1 − l1_ratio)/2 · θ_j²).
 
-With `standardize`, θ_j is the coefficient times its column's weighted standard deviation (about the mean, with
-divisor m, whether or not there is an intercept). The intercept is never penalised or bounded.
+With `standardize`, θ_j is the coefficient times its column's weighted standard deviation (about the mean,
+with divisor m, whether or not there is an intercept). The intercept is never penalised or bounded.
 """
 
 import math
@@ -119,16 +119,16 @@ def elastic_net(strength: Any = "cv", l1_ratio: float = 0.5, **options: Unpack[O
         strength: A number, "cv" to choose one by cross-validation, or a list to choose from.
         l1_ratio: The lasso's share.
         standardize: Whether to measure coefficients on columns of unit variance. The default is True.
-        factors: Multiples of the strength, by term or coefficient ({"size": 0}) or as a list. Zero is unpenalised.
+        factors: Multiples of the strength, by term or coefficient ({"size": 0}) or as a list.
         lower, upper: Bounds in the data's units: one number, by name, or as a list.
-        strengths: How many strengths to try (100), or a list. With a numeric strength, they make `model.path`.
+        strengths: How many to try (100), or a list. Beside a numeric strength, they make `model.path`.
         span: The weakest strength to try, as a fraction of the strongest.
         rule: "min" for the least error, or "1se" for the strongest within a standard error of that.
         folds: How many (10), or a label for each row.
         seed: For random folds.
         shuffle: False makes each fold a run of consecutive rows.
         group: A column whose equal values stay in one fold.
-        time: A column of times, or True for the order of the rows. Each fold is predicted from those before it.
+        time: A column of times, or True for the order of the rows. Each fold is predicted from earlier ones.
         tolerance: The duality gap at which to stop, over the target's variance (1e-9).
         max_iterations: The most sweeps at each strength (100,000).
     """
@@ -169,7 +169,8 @@ def elastic_net(strength: Any = "cv", l1_ratio: float = 0.5, **options: Unpack[O
 def check_order(name: str, lower: float, upper: float) -> None:
     if lower > upper:
         raise LeastwiseError(
-            f"The bounds on {name} cross: the lower one, {lower:g}, is above the upper one, {upper:g}. Swap them."
+            f"The bounds on {name} cross: the lower one, {lower:g}, is above the upper one, {upper:g}. "
+            "Swap them."
         )
 
 
@@ -179,7 +180,8 @@ def _search(strength: float | str, given: dict[str, Any]) -> Search | None:
             raise LeastwiseError(
                 f'{name} is for cross-validation. Leave it out, or give "cv" as the strength.'
             )
-    tried, span = given.get("strengths"), given.get("span")
+    tried: Any = given.get("strengths")
+    span = given.get("span")
     if span is not None and not (isinstance(strength, str) and np.ndim(tried) == 0):
         raise LeastwiseError("span is for strengths that cross-validation takes from the data. Leave it out.")
     if tried is None and not isinstance(strength, str):

@@ -55,8 +55,8 @@ def _spelled(option: str, given: PerTerm, layout: Layout) -> Floats:
     if given.listed is not None:
         if len(given.listed) != layout.size:
             raise LeastwiseError(
-                f"{option} has {len(given.listed):,} values, but there are {layout.size:,} coefficients beside "
-                f'the intercept. Give one for each, or name them, as in {option}={{"size": 0}}.'
+                f"{option} has {len(given.listed):,} values, but there are {layout.size:,} coefficients "
+                f'beside the intercept. Give one for each, or name them, as in {option}={{"size": 0}}.'
             )
         return np.array(given.listed, np.float64)
     values = np.full(layout.size, given.default)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from math import prod
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -88,10 +89,26 @@ def _needs_rows(problem: Problem, penalty: Penalty, n: int, m: int) -> bool:
     if 3 * parts * n * n > _GRAM_CELLS and n > 300:
         return True
     if not penalty.l1_ratio and not penalty.has_bounds:
-        return n > DUAL_ROWS or n > max(m, 150)
+        return (
+            n > DUAL_ROWS
+            or n > max(m, 150)
+            or gradients_are_faster(penalty, _entries(problem) * m, min(n, m))
+        )
     # A lasso at one strength seldom needs most of a large Gram matrix.
     alone = problem.source.in_memory and penalty.search is None and penalty.l1_ratio > 0
     return n > 2500 or (n > 400 and (n > m or alone))
+
+
+def gradients_are_faster(penalty: Penalty, entries: float, size: int) -> bool:
+    """Whether a path of ridge by conjugate gradients should beat decomposing a matrix of this size."""
+    return penalty.search is not None and penalty.strength != "loo" and 1e5 * (entries + 25_000) < size**3
+
+
+def _entries(problem: Problem) -> float:
+    """In a row of the design."""
+    sample, design = problem.sample, problem.design
+    first: Any = sample.features[0] if sample.features else np.zeros(0)
+    return float(first.nnz / sample.rows if is_sparse_panel(first) else design.dense + len(design.slots))
 
 
 def _is_far(sums: Floats) -> bool:

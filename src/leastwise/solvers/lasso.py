@@ -1,7 +1,7 @@
 """The lasso, the elastic net and bounds: coordinate descent, from each strength to the next.
 
-Given rows, it solves on a working set of columns. One product with X then checks several strengths at once: if
-no other column wants to move, the working set's duality gap is that of the whole problem.
+Given rows, it solves on a working set of columns. One product with X then checks several strengths at once:
+if no other column wants to move, the working set's duality gap is that of the whole problem.
 """
 
 from dataclasses import dataclass
@@ -11,10 +11,11 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.kernels import coordinates
+from leastwise.kernels.threads import single_blas_thread
 from leastwise.solvers.training import RowTraining, Trace, Training
 
-_STRIDE = 5  # strengths solved between two checks
-_NEAR = 0.87  # a column joins the working set once its pull is this share of what would move it
+_STRIDE = 7  # strengths solved between two checks
+_NEAR = 0.86  # a column joins the working set once its pull is this share of what would move it
 _SWEEPS = 6  # between extrapolations
 
 
@@ -28,7 +29,8 @@ class Effort:
 
 def trace_lasso(training: Training, target: int, costs: Floats, strengths: Floats, effort: Effort) -> Trace:
     if isinstance(training, RowTraining):
-        return _on_rows(training, target, costs, strengths, effort)
+        with single_blas_thread():  # the products are many and small, and BLAS threads would wait on each
+            return _on_rows(training, target, costs, strengths, effort)
     n = costs.shape[1]
     descent = _GramDescent(training.scale.totals[target], effort, training.gram)
     theta = np.clip(0.0, costs[2], costs[3])
@@ -82,7 +84,7 @@ class _GramDescent:
 
 
 class _WorkingSet:
-    """Columns only ever join it. While it is small it keeps their Gram matrix; after that it sweeps the rows."""
+    """Columns only ever join. While they are few it keeps their Gram matrix; then it sweeps the rows."""
 
     def __init__(self, training: RowTraining, target: int, costs: Floats, effort: Effort) -> None:
         self.training, self.costs, self.effort = training, costs, effort
@@ -174,19 +176,19 @@ def _on_rows(training: RowTraining, target: int, costs: Floats, strengths: Float
     working, n = _WorkingSet(training, target, costs, effort), costs.shape[1]
     working.add(np.flatnonzero(np.clip(0.0, costs[2], costs[3])))
     slack = coordinates.ROUNDING * working.total**0.5
-    pull = _wanted(training.correlate(working.residuals(working.theta[None]))[0], costs)
+    pull = _wanted(training.correlate(working.residuals(working.theta[None]), True)[0], costs)
     solved: list[tuple[Floats, Floats]] = []
     at, spent = strengths[0], 0.0
     while (start := len(solved)) < len(strengths):
         excess = pull - _NEAR * at * costs[0]
         excess[working.columns] = 0.0
-        new, most = np.flatnonzero(excess > 0), max(100, np.count_nonzero(working.theta), n // 100)
+        new, most = np.flatnonzero(excess > 0), max(100, int(np.count_nonzero(working.theta)), n // 100)
         if len(new) > most:  # those that would move come first
             new = np.sort(new[np.argpartition(at * costs[0, new] - pull[new], most)[:most]])
         working.add(new)
         stretch = strengths[start : start + (_STRIDE if len(working.columns) <= working.room else 1)]
         found, notes = working.solve(stretch)
-        pulls = _wanted(training.correlate(working.residuals(found)), costs)
+        pulls = _wanted(training.correlate(working.residuals(found), True), costs)
         pulls[:, working.columns] = 0.0
         passed = np.logical_and.accumulate((pulls <= stretch[:, None] * costs[0] + slack).all(axis=1))
         count = int(passed.sum())

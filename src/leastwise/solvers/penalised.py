@@ -192,14 +192,15 @@ def _remarks(asked: Penalty, solution: Solution, costs: Costs) -> list[str]:
         )
     if path and path.errors and search:
         rmse = path.errors.columns(path.unit)["rmse"][path.chosen]
+        digits = ".0f" if 1e4 <= rmse < 1e8 else ".4g"
         rule = (
             "has the least error"
             if search.rule == "min"
             else "is the strongest within a standard error of the best"
         )
         said.append(
-            f"Of {len(path.strengths):,} strengths, it {rule} over {search.folds or 'each row left out in turn'}: "
-            f"RMSE {rmse:{'.0f' if 1e4 <= rmse < 1e8 else '.4g'}}."
+            f"Of {len(path.strengths):,} strengths, it {rule} over "
+            f"{search.folds or 'each row left out in turn'}: RMSE {rmse:{digits}}."
         )
         if len(path.strengths) > 1 and path.chosen == len(path.strengths) - 1:
             said.append("It is the weakest that was tried, so less penalty, or none, may do better.")

@@ -71,7 +71,7 @@ def _bands(strengths: Floats) -> Iterator[Floats]:
 
 
 def _whitening(training: GramTraining, l2: Floats, strength: float) -> tuple[Floats, float]:
-    """B, with B·Bᵀ the inverse of XᵀX + strength·D. If that is singular, the solutions have the least penalty."""
+    """B, with B·Bᵀ the inverse of XᵀX + strength·D. If that is singular, solutions get the least penalty."""
     used: Ints = np.flatnonzero(training.scale.usable)
     sizes = (1 + strength * l2[used]) ** -0.5
     system = (training.gram if len(used) == len(l2) else training.gram[np.ix_(used, used)]) * sizes

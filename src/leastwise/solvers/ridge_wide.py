@@ -1,4 +1,4 @@
-"""Ridge with too many columns for a Gram matrix: by the dual, or by conjugate gradients if rows are many too."""
+"""Ridge with too many columns for a Gram matrix: by the dual, or by conjugate gradients if rows are many."""
 
 from typing import Any
 

@@ -8,7 +8,7 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.options.penalty import Search
 from leastwise.solvers.costs import Costs
-from leastwise.solvers.folded import DUAL_ROWS
+from leastwise.solvers.folded import DUAL_ROWS, gradients_are_faster
 from leastwise.solvers.lasso import Effort, strongest, trace_lasso
 from leastwise.solvers.ridge import Spectrum, spectra, trace_ridge
 from leastwise.solvers.ridge_wide import Dual, trace_by_gradients
@@ -35,7 +35,7 @@ class Tracer:
             return "cd", "coordinate descent"
         if isinstance(self.training, GramTraining):
             return "normal", "the normal equation, with a penalty"
-        if self.dual:
+        if not self._iterates:
             return "normal", "more columns than rows, so the dual of the normal equation"
         return "cg", "too many rows and columns for the normal equation, so conjugate gradients"
 
@@ -47,7 +47,7 @@ class Tracer:
             )
         if isinstance(training, GramTraining):
             return trace_ridge(training, target, self.spectra(strengths))
-        if self.dual:
+        if not self._iterates and self.dual:
             return self.dual.trace(target, strengths)
         return trace_by_gradients(training, target, self.l2, strengths, self.effort)
 
@@ -81,6 +81,13 @@ class Tracer:
     @cached_property
     def l2(self) -> Floats:
         return self.costs.on(self.training.scale, 0)[1]  # type: ignore[no-any-return]
+
+    @property
+    def _iterates(self) -> bool:
+        assert isinstance(self.training, RowTraining)
+        X, rows = self.training.X, len(self.training.root)
+        entries = X.nnz if self.training.sparse else X.size
+        return rows > DUAL_ROWS or gradients_are_faster(self.costs.penalty, entries, rows)
 
     @cached_property
     def dual(self) -> Dual | None:

@@ -1,19 +1,21 @@
-"""Some training rows as penalised solvers see them: centred, with weights that sum to 1 and columns of norm 1.
+"""Training rows as penalised solvers see them: centred, with weights that sum to 1 and columns of norm 1.
 
 `GramTraining` has only their Gram matrix, and `RowTraining` only the rows. A constant column counts as zero.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
-from leastwise.kernels.gram import is_sparse_panel
+from leastwise.kernels.gram import chunks, is_sparse_panel
+from leastwise.kernels.threads import run_in_order
 from leastwise.kernels.twofold import Real, Twofold, rounded
 from leastwise.moments.held import Held
 
+_PIECE_CELLS = 2**20
 _CONSTANT = 1e-14  # a variance this small beside the mean square is rounding
 
 
@@ -99,10 +101,8 @@ class RowTraining:
         weights = np.ones(len(held.Y)) if held.weights is None else held.weights
         weights = weights if used is None else weights * used
         shares, n = weights / weights.sum(), held.layout.size
-        if self.sparse:
-            squares = shares @ self.X.power(2)
-        else:
-            squares = np.einsum("i,ij,ij->j", shares, self.X, self.X)
+        X = self.X
+        squares = shares @ X.power(2) if self.sparse else np.einsum("i,ij,ij->j", shares, X, X)
         means = np.concatenate([shares @ self.X, shares @ held.Y])
         squares = np.concatenate([squares, shares @ held.Y**2])
         variances, rows = squares - means**2, int(np.count_nonzero(weights))
@@ -113,7 +113,7 @@ class RowTraining:
         self.means: Floats = self.scale.means[:n] * self.scale.inverse_norms
 
     def lines(self, columns: Ints) -> Any:
-        """Some columns, as the rows of a matrix. Sparse ones are not centred: they hold `means` × `root` too."""
+        """Some columns, as rows. Sparse ones are not centred: they hold `means` × `root` too."""
         inverse = self.scale.inverse_norms[columns]
         if self.sparse:
             lines = self.X[:, columns].T
@@ -125,10 +125,15 @@ class RowTraining:
         lines *= self.root
         return lines
 
-    def correlate(self, residuals: Floats) -> Floats:
-        """Xᵀr, for each row of residuals."""
+    def correlate(self, residuals: Floats, threaded: bool = False) -> Floats:
+        """Xᵀr, for each row of residuals. `threaded` is for when BLAS is held to one thread."""
         weighted = residuals * self.root
-        products = (weighted @ self.X) * self.scale.inverse_norms
+        if threaded and not self.sparse and self.X.size > _PIECE_CELLS:
+            pieces = chunks(len(self.means), max(_PIECE_CELLS // len(self.root), 64))
+            tasks = (partial(np.matmul, weighted, self.X[:, piece]) for piece in pieces)
+            products = np.concatenate(list(run_in_order(tasks)), axis=1) * self.scale.inverse_norms
+        else:
+            products = (weighted @ self.X) * self.scale.inverse_norms
         products -= weighted.sum(axis=1)[:, None] * self.means
         return products  # type: ignore[no-any-return]
 

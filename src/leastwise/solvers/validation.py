@@ -68,7 +68,7 @@ def _with_averages(
 
 
 def leave_one_out(problem: Problem, tracer: Tracer, target: int, strengths: Floats) -> Errors:
-    """Ridge's residual for a row left out is its residual over 1 − leverage, if the penalty stays as it was."""
+    """A row left out has its residual over 1 − leverage, if the penalty stays as it was."""
     training, layout = tracer.training, tracer.costs.layout
     scale, n = training.scale, layout.size
     if scale.rows < 2:
