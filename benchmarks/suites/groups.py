@@ -18,9 +18,9 @@ def table(groups, rows, features):
 
 
 def ours(data):
-    """The answer to each job is every group's coefficient of x1, its standard error, and R²."""
+    """The answer to each job is every group's coefficient of x1 and its standard error. Both also find R²."""
     groups = lw.fit_groups("y ~ .", data, by="g")
-    return groups.coef[:, 1], groups.stderr[:, 1], groups.r2
+    return groups.coef[:, 1], groups.stderr[:, 1]
 
 
 def polars_ds(frame):
@@ -28,7 +28,7 @@ def polars_ds(frame):
     report = pds.lin_reg_report(*features, target="y", add_bias=True).alias("report")
     rows = frame.lazy().group_by("g").agg(report).collect().sort("g").select(pl.col("report").list.first())
     rows = rows.unnest("report")
-    return rows["beta"], rows["std_err"], rows["r2"]
+    return rows["beta"], rows["std_err"]
 
 
 def polars_ds_coefficients(frame):

@@ -209,7 +209,7 @@ def test_only_alike_accumulators_merge(table):
 
 
 def test_the_saved_state_holds_no_rows(table, tmp_path):
-    lw.Accumulator("y ~ z").add(table).save(tmp_path / "state.json")
+    fed("y ~ z + I(z^2)", table, [1, 1]).save(tmp_path / "state.json")
     text = (tmp_path / "state.json").read_text()
     assert json.loads(text)["format"] == "leastwise accumulator"
     assert "Paris" not in text

@@ -239,6 +239,17 @@ def test_bad_arguments(table, formula, by, message):
         lw.fit_groups(formula, table, by=by)
 
 
+def test_saved_groups_hold_no_rows_and_keep_their_gaps(table, tmp_path):
+    table = table.with_columns(twice=pl.when(store="a").then(2 * pl.col("z") - 1).otherwise(pl.col("z") ** 2))
+    groups = lw.fit_groups("y ~ z + twice", table, by="store")
+    groups.save(tmp_path / "groups.json")
+    groups["b"].save(tmp_path / "one.json")
+    text = (tmp_path / "groups.json").read_text() + (tmp_path / "one.json").read_text()
+    assert not any(repr(value) in text for value in [*table["y"], *table["z"]])
+    assert np.isnan(groups.coef[:, 2]).tolist() == [True, False, False]
+    np.testing.assert_allclose(lw.load(tmp_path / "groups.json").coef, groups.coef, rtol=1e-14)
+
+
 def test_no_rows(table):
     with pytest.raises(lw.LeastwiseError, match="no rows"):
         lw.fit_groups("y ~ x", table[:0], by="store")

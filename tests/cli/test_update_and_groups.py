@@ -81,3 +81,13 @@ def test_fit_by(capsys):
     assert main(["fit", "all.csv", "y ~ x", "--by", "store"]) == 0
     assert "Groups: 2. Rows: 8 used" in capsys.readouterr().out
     assert main(["fit", "all.csv", "y ~ x", "--by", "store", "--se", "HC1"]) == 1
+
+
+def test_saved_groups_are_shown_and_predicted(capsys):
+    found = estimates(capsys, "fit", "all.csv", "y ~ x", "--by", "store", "--save", "groups.json")
+    np.testing.assert_allclose(estimates(capsys, "show", "groups.json"), found, rtol=1e-14)
+    assert main(["predict", "groups.json", "all.csv", "-o", "out.csv"]) == 0
+    lines = np.tile(np.reshape(found, (2, 2)), (4, 1))
+    np.testing.assert_allclose(
+        pl.read_csv("out.csv")["fit"], lines[:, 0] + lines[:, 1] * ROWS["x"].to_numpy()
+    )

@@ -121,7 +121,8 @@ class Groups(GroupResults):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write versioned JSON with each group's sums. `load` reads it."""
-        saved.save(path, GROUPS_FORMAT, replace(self, census=replace(self.census, ranges={})))
+        census = replace(self.census, ranges={})
+        saved.save(path, GROUPS_FORMAT, replace(self, stack=self.stack.without_rows(), census=census))
 
     def _model(self, group: int) -> Model | None:
         if group in self.separate_results:

@@ -13,7 +13,7 @@ from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, twofol
 
 LANES = 4
 _CHUNK_CELLS = 2**16
-_THREAD_CELLS, _THREAD_GROUPS = 2**20, 64
+_THREAD_CELLS = 2**20
 
 
 @cache
@@ -39,6 +39,12 @@ def aligned_zeros(rows: int, like: Floats) -> Floats:
 
 def unpacked(records: Floats, size: int) -> Twofold:
     return Twofold(records.take(places(size), axis=-1), records.take(places(size) + LANES, axis=-1))
+
+
+def pack(grams: Twofold, records: Floats) -> None:
+    i, j = np.tril_indices(size := grams.shape[-1])
+    at = places(size)[i, j]
+    records[:, at], records[:, at + LANES] = grams.high[:, i, j], grams.low[:, i, j]
 
 
 def add_rows(
@@ -67,9 +73,11 @@ def add_rows(
             shifting.astype(np.float64),
             *state,
         )
-        many = len(codes) * state[2].shape[1] > _THREAD_CELLS and codes.max() >= _THREAD_GROUPS
+        # Threads with neighbouring groups would fight over cache lines, unless the rows come in runs.
+        grain = 0 if np.count_nonzero(np.diff(codes[:256])) < 4 else 5
+        many = len(codes) * state[2].shape[1] > _THREAD_CELLS and np.ptp(codes) >> grain > 0
         parts = 1 << (min(thread_count(), 8).bit_length() - 1) if many else 1
-        list(run_in_order(partial(step, part, parts) for part in range(parts)))
+        list(run_in_order(partial(step, part, parts, grain) for part in range(parts)))
         return
     with np.errstate(all="ignore"):  # a group that overflows is found, and summed again by itself
         for rows in chunks(len(codes), max(_CHUNK_CELLS // len(lines) ** 2, 256)):

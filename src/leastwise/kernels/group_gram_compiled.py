@@ -78,15 +78,17 @@ def add_rows_compiled(
     records: Floats,
     part: int,
     parts: int,
+    grain: int,
 ) -> None:
     """An empty array stands for low parts of zero, or weights of one.
 
     Only one part of the groups is summed, of a power of two, so threads never write to the same record.
+    Groups are dealt to the parts 2**grain at a time.
     """
     rows, total = np.zeros(len(codes) + _AHEAD + 1, np.uint32), 0
     for each in range(len(codes)):
         rows[total] = each
-        total += ((codes[each] >> 5) & (parts - 1)) == part
+        total += ((codes[each] >> grain) & (parts - 1)) == part
     size, length = len(lines), 8 * records.shape[1]
     padded = size + -size % LANES
     tile = np.zeros((_TILE, 2, padded))

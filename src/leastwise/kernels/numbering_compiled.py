@@ -19,16 +19,18 @@ def look_up(words: Ints, slots: Ints, keys: Ints, count: int, add: bool, codes: 
             mixed = (mixed ^ (mixed >> _HALF)) * _ODD
             mixed = (mixed ^ (mixed >> _HALF)) * _ODD
             hashes[row] = mixed ^ (mixed >> _HALF)
-    # Most keys are in their first slot. These two loops have no branch, so their cache misses overlap.
+    # Most keys are in their first slot. These loops have no branch, so their cache misses overlap.
+    misses = np.empty(len(codes), np.int64)
     for row in range(len(codes)):
-        codes[row] = slots[hashes[row] & mask]
+        guess = slots[hashes[row] & mask]
+        codes[row], misses[row] = max(guess, 0), guess < 0
+    for j in range(width):
+        for row in range(len(codes)):
+            misses[row] |= keys[np.uint64(codes[row]), j] ^ words[j, row]
     left, total = np.empty(len(codes) + 1, np.uint32), 0
     for row in range(len(codes)):
-        different, guess = np.int64(codes[row] < 0), np.uint64(max(codes[row], 0))
-        for j in range(width):
-            different |= keys[guess, j] ^ words[j, row]
         left[np.uint64(total)] = row
-        total += different != 0
+        total += misses[row] != 0
     for k in range(total):
         row = np.int64(left[k])
         at = hashes[row] & mask

@@ -15,7 +15,8 @@ from leastwise.kernels.twofold import Twofold, rounded
 from leastwise.model.predict import Predictor
 from leastwise.model.result import Provenance, Result
 from leastwise.moments.census import Census
-from leastwise.moments.groups import Stack, design_lines, split
+from leastwise.moments.groups import split
+from leastwise.moments.stack import Stack, design_lines
 from leastwise.moments.storage import Storage
 from leastwise.options.fit import Treatment
 from leastwise.solvers.groups import Estimates, solve_stack

@@ -7,115 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from leastwise.arrays import Floats, Ints, Mask
+from leastwise.arrays import Ints
 from leastwise.design.block import Block, Reading, screen
-from leastwise.design.layout import Layout, Levels
-from leastwise.design.origin import Origin
+from leastwise.design.layout import Layout
 from leastwise.design.product import level_codes
 from leastwise.errors import LeastwiseError
-from leastwise.kernels.gram import shifted
-from leastwise.kernels.group_gram import add_rows, aligned_zeros, record_length, unpacked
-from leastwise.kernels.twofold import Real, Twofold, zeros_like
+from leastwise.kernels.group_gram import add_rows, aligned_zeros, record_length
+from leastwise.kernels.twofold import Real
 from leastwise.moments.census import Census
 from leastwise.moments.running import Running, Summariser
+from leastwise.moments.stack import (
+    DROPPED,
+    LOG_WEIGHTS,
+    MISSING,
+    WEIGHTLESS,
+    Stack,
+    design_lines,
+    shifting_columns,
+)
 from leastwise.moments.tables import Seen
 from leastwise.sources.batch import Batch, Column, Labels, Numbers, Request
 from leastwise.sources.keys import KeyBook, Keys, missing_keys
 from leastwise.sources.source import Source
 
-STACKED_COLUMNS = 100  # with more, dummies are better left unmade, and each group is summed by itself
 _MOST_BYTES = 2**33
 _HELD_CELLS = 2**23
-_DROPPED, _WEIGHTLESS, _LOG_WEIGHTS, _MISSING = range(4)
-
-
-@dataclass(frozen=True)
-class Stack:
-    """For each group, the Gram matrix of [1, every column of the layout, y] about the group's own shift."""
-
-    layout: Layout  # with the levels of all the groups, and no shift
-    counts: Ints
-    shifts: Floats
-    records: Floats
-    tallies: Floats  # what a census needs, then the gaps in each of `columns`, then the weight of each level
-    columns: tuple[str, ...]
-    frequency: bool
-
-    @property
-    def summed(self) -> bool:
-        return self.layout.size <= STACKED_COLUMNS
-
-    @property
-    def rows(self) -> Ints:
-        """With frequency weights, their sum."""
-        return self.records[:, 0].astype(np.int64) if self.frequency else self.counts
-
-    @property
-    def dropped(self) -> Ints:
-        return self.tallies[:, _DROPPED].astype(np.int64)
-
-    def gram(self, groups: Any) -> Twofold:
-        return unpacked(self.records[groups], self.shifts.shape[1])
-
-    def level_weights(self, factor: int) -> Floats:
-        start = (
-            _MISSING + len(self.columns) + sum(len(levels.names) for levels in self.layout.levels[:factor])
-        )
-        return self.tallies[:, start : start + len(self.layout.levels[factor].names)]
-
-    def levels_of(self, factor: int, groups: Any) -> Mask:
-        """Those that each group has."""
-        return (self.level_weights(factor)[groups] > 0) | self.layout.design.factors[factor].fixed
-
-    def used(self, groups: Any) -> Mask:
-        """The columns that each group would have by itself, where its first level is the baseline."""
-        layout = self.layout
-        used = np.ones((len(self.counts[groups]), layout.size), bool)
-        for term, span in zip(layout.design.terms, layout.spans, strict=True):
-            if term.has_factor:
-                marks = np.ones((len(used), 1), bool)
-                for part in term.parts:  # the first part varies fastest
-                    own = np.ones((len(used), part.count or 1), bool)
-                    if part.factor is not None:
-                        own = self.levels_of(part.factor, groups)
-                        own = (own & (own.cumsum(axis=1) > 1))[:, 1:] if part.contrasted else own
-                    marks = (own[:, :, None] & marks[:, None, :]).reshape(len(used), -1)
-                used[:, span.start : span.stop] = marks
-        return used
-
-    def census(self, group: int) -> Census:
-        dropped, weightless, log_weights, *gaps = self.tallies[group].tolist()
-        missing = {name: int(count) for name, count in zip(self.columns, gaps, strict=False) if count}
-        rows = self.records[group, 0] if self.frequency else self.counts[group]
-        return Census(int(rows), int(dropped), int(weightless), log_weights, missing)
-
-    def alone(self, group: int) -> tuple[Layout, Twofold]:
-        """One group's layout, with only its own levels, and the Gram matrix of that layout's columns."""
-        levels = []
-        for factor, every in enumerate(self.layout.levels):
-            own, weights = np.flatnonzero(self.levels_of(factor, group)), self.level_weights(factor)[group]
-            levels.append(Levels([every.names[code] for code in own], weights[own] / weights.sum()))
-        shift = self.shifts[group, 1:][np.append(self.layout.dense_at, -1)]
-        at = np.flatnonzero(np.concatenate([[True], self.used([group])[0], [True]]))
-        layout = Layout(self.layout.design, Origin(shift, True), tuple(levels))
-        return layout, self.gram(group)[np.ix_(at, at)]
-
-
-def design_lines(layout: Layout, block: Block, codes: Sequence[Ints]) -> Real:
-    """The transpose of [1, every column, targets], dummies and all. Every level must be known."""
-    panels = [*block.features, *block.targets]
-    dense = shifted(panels, np.zeros(len(panels)), slice(0, block.rows), exact=True)
-    if not layout.levels:
-        return dense
-    like = next((x for x in (dense, *block.values) if isinstance(x, Twofold)), dense)
-    size = 1 + layout.size + len(block.targets)
-    lines = zeros_like(like, size + 1, block.rows)  # baselines go to the last line, which is cut off
-    lines[np.concatenate([[0], 1 + layout.dense_at, np.arange(1 + layout.size, size)])] = dense
-    for index, grid in layout.grids.items():
-        slot = layout.design.slots[index]
-        at = np.where(grid < 0, size, grid + 1)[tuple(codes[factor] for factor in slot.factors)]
-        lines[at, np.arange(block.rows)] = 1.0 if slot.value is None else block.values[slot.value]
-    return lines[:size]
 
 
 @dataclass(frozen=True)
@@ -133,12 +49,9 @@ class GroupPasses:
     def stack(self) -> tuple[Keys, Stack, Census]:
         """With the groups in the order of their keys. The census is of the whole table."""
         layout, columns = self.layout, tuple(self.layout.design.request(self.summariser.reading))
-        size = layout.size + 2 if layout.size <= STACKED_COLUMNS else 1
-        tallies = _MISSING + len(columns) + sum(len(levels.names) for levels in layout.levels)
+        size = len(shifting := shifting_columns(layout))
+        tallies = MISSING + len(columns) + sum(len(levels.names) for levels in layout.levels)
         arrays = [np.zeros(0, np.int64), *(np.zeros((0, n)) for n in (size, record_length(size), tallies))]
-        shifting = np.zeros(size, bool)
-        if size > 1 and layout.design.intercept:
-            shifting[1 + layout.dense_at] = shifting[-1] = True
         census, frequency = Census(), self.summariser.treatment.frequency
         for block, lines, levels, counted in self.source.map(self.request, partial(self._prepared, size > 1)):
             codes = self.book.codes(block.batch.columns, add=True)
@@ -228,16 +141,16 @@ def _tally(stack: Stack, block: Block, codes: Ints, kept: Ints, levels: Sequence
         left[block.screening.kept] = False
         rows = np.flatnonzero(left)
         incomplete = np.zeros(len(rows), bool)
-        for at, name in enumerate(stack.columns, _MISSING):
+        for at, name in enumerate(stack.columns, MISSING):
             gaps = missing_keys({name: block.batch.columns[name].take(rows)}, [name])
             if gaps is not None and name in block.screening.missing:
                 np.add.at(stack.tallies[:, at], codes[rows[gaps]], 1.0)
                 incomplete |= gaps
-        np.add.at(stack.tallies, (codes[rows], np.where(incomplete, _DROPPED, _WEIGHTLESS)), 1.0)
+        np.add.at(stack.tallies, (codes[rows], np.where(incomplete, DROPPED, WEIGHTLESS)), 1.0)
     if block.weights is not None and not stack.frequency:
-        np.add.at(stack.tallies[:, _LOG_WEIGHTS], kept, np.log(block.weights))
+        np.add.at(stack.tallies[:, LOG_WEIGHTS], kept, np.log(block.weights))
     flat, width = stack.tallies.reshape(-1), stack.tallies.shape[1]
-    at = _MISSING + len(stack.columns)
+    at = MISSING + len(stack.columns)
     for own, every in zip(levels, stack.layout.levels, strict=True):
         np.add.at(flat, kept * width + (own + at), 1.0 if block.weights is None else block.weights)
         at += len(every.names)

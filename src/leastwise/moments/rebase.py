@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import TypeAlias
 
@@ -102,7 +103,8 @@ def _common_point(heavy: _Place, light: _Place, drift: float) -> Floats:
     gap = (light.point - heavy.point) + (light.offset - heavy.offset)
     offset = heavy.offset + share * gap
     spread = np.hypot(heavy.spread, share**0.5 * np.hypot(light.spread, gap))
-    return np.where(abs(offset) > drift * spread, heavy.point + offset, heavy.point)
+    # A point with no spread about it is one row's own value, which should not stay in a saved file.
+    return np.where((abs(offset) > drift * spread) | (heavy.spread == 0), heavy.point + offset, heavy.point)
 
 
 def _common_centre(atom: str, heavy: Based, light: Based) -> float:
@@ -127,14 +129,16 @@ def _atom_place(atom: str, based: Based) -> _Place:
     return _Place(based.weight, np.array([centre]), offset, place.spread[j] * unit)
 
 
+def moved_by(step: Twofold, sums: Twofold) -> Twofold:
+    """Sums of [1, columns], along the last axis, as if `step` had been added to each column."""
+    return sums + sums[..., :1] * step
+
+
 def _reshifted(based: Based, shift: Floats) -> Based:
     if (shift == based.origin.shift).all():
         return based
     step = Twofold(np.append(0.0, based.origin.shift)) - np.append(0.0, shift)
-
-    def moved(sums: Twofold) -> Twofold:
-        return sums + sums[:, :1] * step
-
+    moved = partial(moved_by, step)
     moments = based.moments
     tables = {key: replace(t, sums=moved(t.sums)) if key.wide else t for key, t in moments.tables.items()}
     origin = Origin(shift, bool(shift[: based.design.dense].any()), based.origin.exponents)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from leastwise.arrays import Floats
+from leastwise.errors import LeastwiseError
 from leastwise.options.penalty import Penalty, PerTerm
 from leastwise.sklearn.data import Data, features, fitting, refuse_gaps
 from leastwise.solvers.solution import Solution
@@ -68,3 +69,10 @@ def coefficients(solutions: Sequence[Solution]) -> list[Floats]:
 def raw_penalty(strength: Any, l1_ratio: float = 0.0, positive: bool = False) -> Penalty:
     """scikit-learn penalises the columns as they are."""
     return Penalty(strength, float(l1_ratio), standardize=False, lower=PerTerm(0.0) if positive else None)
+
+
+def checked_alphas(given: Any) -> Floats:
+    alphas = np.asarray(given, np.float64).ravel()
+    if not (len(alphas) and alphas.min() >= 0 and alphas.max() < np.inf):
+        raise LeastwiseError("alphas must be one or more finite numbers, none of them negative.")
+    return alphas

@@ -34,7 +34,9 @@ class Data:
 
     def problem_with(self, collinear: str) -> Problem:
         treatment = Treatment(missing="error", collinear=collinear)
-        return prepare(self.X, self.y, Given(self.weights, None, self.intercept), treatment).problem
+        problem = prepare(self.X, self.y, Given(self.weights, None, self.intercept), treatment).problem
+        problem.compiled = True  # estimators are fitted many times over, which soon repays loading Numba
+        return problem
 
     @property
     def targets(self) -> Floats:

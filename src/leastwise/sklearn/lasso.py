@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError
-from leastwise.sklearn.base import Linear, raw_penalty
+from leastwise.sklearn.base import Linear, checked_alphas, raw_penalty
 from leastwise.sklearn.data import Data
 from leastwise.sklearn.folds import Validation, routed, traced_coefficients
 from leastwise.solvers.costs import Costs
@@ -106,18 +106,11 @@ class _Searching(_Descending):
 
     def _grid(self, tracer: Tracer) -> Floats:
         if (count := self._count()) is None:
-            return checked_alphas(self.alphas, descending=True)
+            return np.sort(checked_alphas(self.alphas))[::-1]
         if not tracer.costs.penalty.l1_ratio:
             raise LeastwiseError("With l1_ratio=0, no alpha makes every slope zero. Give a list as alphas.")
         top = strongest(tracer.training, 0, tracer.costs.on(tracer.training.scale, 0), tracer.effort)
         return np.geomspace(top, top * self.eps, count) if top > 0 else np.full(count, _LEAST_ALPHA)
-
-
-def checked_alphas(given: Any, descending: bool = False) -> Floats:
-    alphas = np.asarray(given, np.float64).ravel()
-    if not (len(alphas) and alphas.min() >= 0 and alphas.max() < np.inf):
-        raise LeastwiseError("alphas must be one or more finite numbers, none of them negative.")
-    return np.sort(alphas)[::-1].copy() if descending else alphas
 
 
 class ElasticNet(_Given, linear_model.ElasticNet):  # type: ignore[misc]

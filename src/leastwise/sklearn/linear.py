@@ -1,5 +1,6 @@
 """`LinearRegression` and `Ridge`, which can also learn a batch at a time."""
 
+import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from leastwise.api.model import Model
 from leastwise.api.several import Models
 from leastwise.arrays import Floats
-from leastwise.errors import LeastwiseError
+from leastwise.errors import LeastwiseError, LeastwiseWarning
 from leastwise.model.conclude import settled
 from leastwise.moments.census import Census
 from leastwise.moments.problem import Pass
@@ -19,7 +20,9 @@ from leastwise.moments.storage import Storage
 from leastwise.options.fit import Method
 from leastwise.sklearn.base import Linear, coefficients, raw_penalty
 from leastwise.sklearn.data import Data
+from leastwise.sklearn.ridge_path import RidgePath
 from leastwise.solvers.choose import solve
+from leastwise.solvers.dual import solve_dual
 from leastwise.solvers.running import running_ridge, solve_running
 from leastwise.solvers.solution import Solution
 
@@ -27,6 +30,10 @@ if TYPE_CHECKING:
     import polars as pl
 
 _KEPT_COLUMNS = 500  # `fit` keeps the sums for `partial_fit` up to here, where they take 2 MB
+_DUAL_COLUMNS = 400  # past this, wide data goes to the dual of its own accord
+_SPARSE_COLUMNS, _SPARSE_RIDGE_COLUMNS = 1000, 400  # past these, conjugate gradients are tried first
+_FEW_TARGETS = 4
+_SOLVERS = {"normal": "cholesky", "cg": "sparse_cg"}
 
 
 def _unconstrained(estimator: Any) -> bool:
@@ -140,10 +147,16 @@ class Ridge(_Growing, linear_model.Ridge):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with self._fitting(X, y, sample_weight) as data:
-            solutions = ridge_for_each(data, self._alphas(data), self.positive)
-            self._set(data, coefficients(solutions), flat=True)
-            self.solver_ = {"normal": "cholesky", "cg": "sparse_cg"}.get(solutions[0].solver, "cd")
-            self.n_iter_ = np.array([len(each.history.cost) - 1 if each.history else 1 for each in solutions])
+            alphas = self._alphas(data)
+            quick = data.X.shape[1] <= _SPARSE_RIDGE_COLUMNS and min(alphas) > 0 and not self.positive
+            coef = RidgePath.of(data).at(alphas) if quick else None
+            solver, steps = "normal", [1] * len(alphas)
+            if coef is None:
+                solutions = ridge_for_each(data, alphas, self.positive)
+                coef, solver = coefficients(solutions), solutions[0].solver
+                steps = [len(each.history.cost) - 1 if each.history else 1 for each in solutions]
+            self._set(data, coef, flat=True)
+            self.solver_, self.n_iter_ = _SOLVERS.get(solver, solver), np.array(steps)
             self._keep(data)
         return self
 
@@ -168,7 +181,20 @@ class Ridge(_Growing, linear_model.Ridge):  # type: ignore[misc]
 
 
 def ridge_solutions(data: Data, alpha: float, positive: bool = False) -> list[Solution]:
+    """On wide or large sparse data, a solver with no standard errors is tried first: it is far quicker."""
     penalty = raw_penalty(alpha / data.weight, 0.0, positive) if alpha or positive else None
+    (rows, columns), dense = data.X.shape, isinstance(data.X, np.ndarray)
+    if dense and penalty is None and 2 < rows <= columns <= _DUAL_COLUMNS:
+        solutions = solve_dual(data.problem, "more columns than rows, so the smallest slopes that fit")
+        values = solutions[0].singular
+        if values is not None and len(values) == rows - data.intercept and values[0] < 1e4 * values[-1]:
+            return solutions
+    large = columns > (_SPARSE_COLUMNS if penalty is None else _SPARSE_RIDGE_COLUMNS)
+    if large and not (dense or positive) and data.targets.shape[1] <= _FEW_TARGETS:
+        with warnings.catch_warnings(action="ignore", category=LeastwiseWarning):
+            solutions = solve(data.problem, Method("cg", penalty))
+        if all(solution.converged for solution in solutions):
+            return solutions
     return solve(data.problem, Method(penalty=penalty))
 
 

@@ -18,9 +18,9 @@ from leastwise.kernels.eliminate import eliminate
 from leastwise.kernels.gram import SQUARES, UNIT, Tier, chunks
 from leastwise.kernels.threads import run_in_order
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, twofold
-from leastwise.moments.groups import Stack
 from leastwise.moments.moments import Moments, Request
 from leastwise.moments.problem import Pass
+from leastwise.moments.stack import Stack, shifting_columns
 from leastwise.moments.storage import Storage
 from leastwise.moments.system import System
 from leastwise.solvers.accuracy import PROMISE
@@ -31,7 +31,8 @@ from leastwise.solvers.solution import Solution
 REASON = "the normal equation, by group"
 _CHUNK_CELLS = 2**17
 _UNUSED = 1e150  # the noise of a column that a group does not have, so that it is never kept
-_STRAYED = 1e6  # squares about the shift, over those about the mean: past this the first row was a poor shift
+# Squares about the shift, over those about the mean. Past these, what looks like zero may be rounding.
+_STRAYED, _POOR_SHIFT = 1e6, 256
 _FLOAT_ROOT = 1e4  # the A up to which standard errors can be finished in float64
 
 
@@ -123,7 +124,8 @@ def _solve(stack: Stack, eps: Floats | float, compiled: bool, groups: slice) -> 
     )
     sound &= _in_range(squares, sums, shifts)
     sound &= ~(kept & (pivots < NEAR**2 * centred[:n]))[_plain(layout)].any(axis=0)
-    sound &= ~((aliased.any(axis=0) | exact) & (squares[1:] > _STRAYED * centred[1:]).any(axis=0))
+    strayed = squares > np.where(shifting_columns(layout), _POOR_SHIFT, _STRAYED)[:, None] * centred
+    sound &= ~((aliased.any(axis=0) | exact) & strayed[1:].any(axis=0))
     if (
         layout.design.expansions
     ):  # far from the shared centres a power looks aliased, unless rows have run out
