@@ -1,5 +1,6 @@
 """Gradient descent and conjugate gradients, on synthetic data."""
 
+import time
 import tracemalloc
 from functools import partial
 
@@ -52,23 +53,27 @@ def plain_loop(X, y, rate, steps):
     return theta
 
 
-def ridge_job(name, X, y, target):
-    def ours():
-        return lw.fit(X, y, penalty=lw.ridge(1 / len(y), standardize=False)).coef
+def ridge(X, y):
+    """With scikit-learn's alpha of 1."""
+    return lw.fit(X, y, penalty=lw.ridge(1 / len(y), standardize=False)).coef
 
-    def note():
-        """The penalty's own curvature bounds the distance to the optimum by the gradient."""
-        tracemalloc.start()
-        theta = ours()
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        errors = theta[0] + X @ theta[1:] - y
-        gradient = X.T @ (errors - errors.mean()) + theta[1:]
-        gap = (gradient @ gradient / len(y) + errors.mean() ** 2) / 2 / cost(X, y, 1.0, theta)
-        return f"our cost is within {gap:.0e} of the optimum; {peak / 1e6:.0f} MB beside the matrix"
 
-    peers = {"scikit-learn Ridge": partial(coefficients, Ridge(1.0), X, y)}
-    return Job(name, ours, peers, target, 1e-9, partial(excess, X, y, 1.0), note)
+def ridge_alone(X, y):
+    """The penalty's own curvature lets the gradient bound the distance to the optimum."""
+    tracemalloc.start()
+    start, theta = time.perf_counter(), ridge(X, y)
+    seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    errors = theta[0] + X @ theta[1:] - y
+    gradient = X.T @ (errors - errors.mean()) + theta[1:]
+    gap = (gradient @ gradient / len(y) + errors.mean() ** 2) / 2 / cost(X, y, 1.0, theta)
+    return seconds, f"cost within {gap:.0e} of the optimum, {peak / 1e6:.0f} MB beside the matrix"
+
+
+def ridge_note(X, y):
+    """With five million columns the peer takes minutes, so we run alone."""
+    seconds, wider = ridge_alone(*zipf(1_000_000, 5_000_000))
+    return f"Ours: {ridge_alone(X, y)[1]}. With 5M columns: {seconds:.1f} s, {wider}"
 
 
 def jobs(folder):
@@ -91,5 +96,7 @@ def jobs(folder):
     reader = {"scikit-learn": lambda: load_svmlight_file(path)[1]}
     yield Job("Read LIBSVM, 200k rows of 20", lambda: read_libsvm(path)[1], reader)
 
-    yield ridge_job("Sparse ridge, 1M × 1M, 20 a row", *zipf(1_000_000, 1_000_000), 10)
-    yield ridge_job("Sparse ridge, 500k × 5M, 20 a row", *zipf(500_000, 5_000_000), None)
+    X, y = zipf(1_000_000, 1_000_000)
+    peers = {"scikit-learn Ridge": partial(coefficients, Ridge(1.0), X, y)}
+    above, note = partial(excess, X, y, 1.0), partial(ridge_note, X, y)
+    yield Job("Sparse ridge, 1M × 1M, 20 a row", partial(ridge, X, y), peers, 10, 1e-9, above, note)

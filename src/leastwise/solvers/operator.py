@@ -158,7 +158,7 @@ class Operator:
         return bool((small & (sums[:-1, 1] != 0)).any())
 
     def _lift_far_columns(self, sums: Floats) -> Floats:
-        """Such as years in a sparse matrix. Nearly every row has an entry, so they are no larger when dense."""
+        """Such as years in a sparse matrix. Nearly every row has one, so they are no larger when dense."""
         means, squares = (sums[: self.layout.size, k] / sums[-1, 0] for k in (1, 0))
         far = means * means > (1 - _FAR) * squares
         if self.layout.levels or not any(map(is_sparse_panel, self.problem.sample.features)):
