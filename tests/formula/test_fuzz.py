@@ -104,7 +104,15 @@ def test_any_text(text):
 
 @pytest.mark.parametrize(
     "formula",
-    ["y ~ relevel(x * C(3), 1)", "y ~ x^3 - x", "lump(1.5)^t ~ x", "y ~ scale(d, 1e300)", "n + 1e300 ~ x"],
+    [
+        "y ~ relevel(x * C(3), 1)",
+        "y ~ x^3 - x",
+        "lump(1.5)^t ~ x",
+        "y ~ scale(d, 1e300)",
+        "n + 1e300 ~ x",
+        "y ~ pmax(x, 1e300)",
+        "y ~ I(x > 1e300^2)",
+    ],
 )
 def test_odd_corners(formula):
     model_or_refusal(formula)

@@ -57,11 +57,10 @@ def predict(
         )
         return
     fitted = single_model(found, model)
-    rows, sparse = (
-        with_originals(paths, reading, fitted.provenance.na, model, output),
-        new_rows(fitted, paths),
-    )
-    source, column = new_source(fitted, sparse[0] if sparse else rows, weights=weights)
+    rows = new_rows(fitted, paths, model, output)
+    if rows is None:
+        rows = with_originals(paths, reading, fitted.provenance.na, model, output)
+    source, column = new_source(fitted, rows, weights=weights)
     predictor = Predictor(
         fitted, unseen, "formula", interval, level, interval_weights(fitted, interval, column)
     )

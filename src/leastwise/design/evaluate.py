@@ -71,7 +71,7 @@ class Evaluator:
             cells = " and ".join(
                 f"{quoted(n)} is {c.values[row]:g}" for n, c in inputs.items() if isinstance(c, Numbers)
             )
-            state = "undefined" if np.isnan(rounded(value)[row]) else "infinite"
+            state = "undefined" if np.isnan(np.ravel(rounded(value))[row]) else "infinite"
             remedy = (
                 ", or use log1p(), which allows zero" if "log(" in spell(node) else ", or change the term"
             )

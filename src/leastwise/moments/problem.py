@@ -152,7 +152,9 @@ class Problem:
         """Measure the columns, once, unless the small sums are only those of constant columns."""
         if self._sizes is not None:
             return False
-        constant = np.pad(abs(origin.shift) > 1e-80, (0, len(squares) - len(origin.shift)))
+        constant = np.pad(
+            (abs(origin.shift) > 1e-80) & (abs(origin.shift) < 1e80), (0, len(squares) - len(origin.shift))
+        )
         if ((squares <= SQUARES[1]) & ((squares >= SQUARES[0]) | constant)).all():
             return False
         self._sizes = self.reduce(magnitudes, lambda a, b: np.maximum(a, b))

@@ -43,7 +43,7 @@ def find_records(block: Block, sep: bytes, name: str) -> Records:
         edges = separators | _bits(is_end) | _bits(codes == RETURN) | quotes
         after_edge, after_closing = _shifted(edges), _shifted(quotes & ~inside)
         after_edge[0] |= _ONE
-        if (quotes & inside & ~after_edge).any() or (after_closing & ~edges).any() or inside[-1] >> 63:
+        if (quotes & inside & ~after_edge).any() or (after_closing & ~edges).any() or int(inside[-1]) >> 63:
             return find_records(_requote(block, sep, name), sep, name)
         separators &= ~inside
         outside = (inside[ends >> 6] >> (ends & 63).astype(np.uint64)) & _ONE == 0
