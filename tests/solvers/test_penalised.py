@@ -84,12 +84,12 @@ def test_the_optimality_conditions_hold(seed, shape, strength, l1_ratio, switche
     assert_optimal(X, y, w, model, intercept, **options)
 
 
-@pytest.mark.parametrize("density", [None, 0.02])
-def test_a_support_too_large_for_a_gram_matrix(density):
+@pytest.mark.parametrize(("density", "options"), [(None, {}), (None, {"lower": -0.002}), (0.02, {})])
+def test_a_support_too_large_for_a_gram_matrix(density, options):
     X, y, w = data(150, 2000, density=density)
-    model = lw.fit(X, y, weights=w, penalty=lw.elastic_net(0.5, 0.002))
+    model = lw.fit(X, y, weights=w, penalty=lw.elastic_net(0.5, 0.002, **options))
     assert np.count_nonzero(model.coef) > 800
-    assert_optimal(X if density is None else X.toarray(), y, w, model)
+    assert_optimal(X if density is None else X.toarray(), y, w, model, **options)
 
 
 def test_ridge_with_many_rows_and_columns_uses_conjugate_gradients(monkeypatch):

@@ -10,6 +10,7 @@ from sklearn.model_selection import TimeSeriesSplit
 
 import leastwise as lw
 from leastwise.api.prepare import Given, prepare
+from leastwise.kernels.threads import single_blas_thread
 from leastwise.moments.folds import dealer_for
 from leastwise.options.fit import Treatment
 from leastwise.options.folds import choose_folds
@@ -88,8 +89,9 @@ def test_the_choice_is_scikit_learns():
     assert_allclose(model.coef[1:], peer.coef_, atol=1e-8)
 
 
-@pytest.mark.parametrize("columns", [5, 60, 200])
+@pytest.mark.parametrize("columns", [5, 40, 160])
 @pytest.mark.parametrize("intercept", [True, False])
+@single_blas_thread()
 def test_leave_one_out_is_a_refit_without_each_row(columns, intercept):
     random = np.random.default_rng(0)
     X, y, w = random.normal(size=(25, columns)) + 1, random.normal(size=25), random.uniform(0.5, 2, 25)

@@ -12,10 +12,13 @@ import numpy as np
 from leastwise.arrays import Floats, Ints
 from leastwise.kernels import coordinates
 from leastwise.kernels.threads import single_blas_thread
+from leastwise.solvers.elastic_dual import newton_on_dual
 from leastwise.solvers.training import RowTraining, Trace, Training
 
 _STRIDE = 7  # strengths solved between two checks
 _NEAR = 0.86  # a column joins the working set once its pull is this share of what would move it
+_DUAL_ROWS = 2000
+_CURVED = 1e-7  # the dual divides by the ridge part, so that must not be tiny
 _SWEEPS = 6  # between extrapolations
 
 
@@ -89,8 +92,11 @@ class _WorkingSet:
     def __init__(self, training: RowTraining, target: int, costs: Floats, effort: Effort) -> None:
         self.training, self.costs, self.effort = training, costs, effort
         self.y, self.total = training.targets[target], float(training.scale.totals[target])
+        curved = (costs[1, training.scale.usable] > 0).all()
+        self.by_dual = curved and not training.sparse and len(self.y) <= _DUAL_ROWS
         size = int(training.X.nnz**0.5) if training.sparse else 4 * len(self.y)
-        self.room = min(max(size, 700), 4000, costs.shape[1]) | 1
+        self.patience = len(self.y) // 6  # sweeps that cost about what Newton's method on the dual does
+        self.room = min(max(size, 300 if self.by_dual else 700), 4000, costs.shape[1]) | 1
         self.descent = _GramDescent(self.total, effort, np.empty((self.room, self.room)))
         self.columns, self.theta, self.cross = np.zeros(0, np.intp), np.zeros(0), np.zeros(0)
         self.store = np.empty((0 if training.sparse else self.room, len(self.y)))
@@ -145,6 +151,7 @@ class _WorkingSet:
         )
         means *= self.training.sparse
         residuals, count, effort = self.residuals(self.theta[None])[0], 0, self.effort
+        may_jump = self.by_dual and strength * costs[1].min() > _CURVED
         while True:
             rss = float(residuals @ residuals)
             gap, done = certify(
@@ -152,6 +159,11 @@ class _WorkingSet:
             )
             if done or count >= effort.max_iterations:
                 return gap, count, done
+            if may_jump and count >= self.patience:
+                self.theta = newton_on_dual(lines, self.y, costs, strength, residuals)
+                residuals, may_jump, self.patience = self.residuals(self.theta[None])[0], False, 0
+                count += 1
+                continue
             iterates = np.empty((min(_SWEEPS, effort.max_iterations - count) + 1, len(means)))
             iterates[0], count = self.theta, count + len(iterates) - 1
             residuals -= (means @ self.theta) * self.training.root
