@@ -14,6 +14,7 @@ from leastwise.kernels.twofold import Real, rearranged, rounded
 
 _SAMPLE_ROWS = 64
 _SAFE = 2.0**300  # columns within this factor of 1 can be squared, summed and split without overflow
+_MOST_SCALING = 700  # enough for any float, and the factor itself can still be split
 _FAR = 32  # a shift of more than this many spreads must be subtracted before anything is multiplied
 
 
@@ -60,7 +61,9 @@ def choose_origin(sample: Block, intercept: bool, precise: bool, sizes: Floats |
     ordered.sort(axis=0)
     exponents = None
     if sizes is not None and (extreme := (sizes > _SAFE) | ((sizes < 1 / _SAFE) & (sizes > 0))).any():
-        exponents = np.where(extreme, -np.frexp(sizes)[1], 0).clip(-1023, 1023).astype(np.int64)
+        exponents = (
+            np.where(extreme, -np.frexp(sizes)[1], 0).clip(-_MOST_SCALING, _MOST_SCALING).astype(np.int64)
+        )
         ordered = np.ldexp(ordered, exponents[sparse : sparse + ordered.shape[1]])
     if not intercept:
         return Origin(np.zeros(sparse + ordered.shape[1]), False, exponents)
