@@ -126,6 +126,16 @@ def test_ridge_on_a_cubic_in_years_is_exact(strength):
     assert_allclose(lw.fit(X, y, penalty=lw.ridge(strength)).coef[1:], exact.astype(float), rtol=1e-9)
 
 
+@pytest.mark.parametrize("penalty", [lw.bounded(upper={"x4": -1}), lw.lasso(1e-12, upper={"x4": -1})])
+def test_descent_on_a_cubic_in_years_is_exact(penalty):
+    years = np.arange(1990.0, 2026)
+    X, y = np.c_[years, years**2, years**3, years % 2], np.sin(years / 5)
+    Z, left = rational(X[:, :3]) - rational(X[:, :3]).mean(axis=0), rational(y) + rational(X[:, 3])
+    pull = rational(36 * penalty.strength * X[:, :3].std(axis=0) * [-1, 1, -1])
+    exact = inverse(Z.T @ Z) @ (Z.T @ left - pull)
+    assert_allclose(lw.fit(X, y, penalty=penalty).coef[1:], [*exact.astype(float), -1], rtol=1e-9)
+
+
 @pytest.mark.parametrize("shape", [(60, 4), (20, 450)])
 @pytest.mark.parametrize("make", [lw.ridge, lw.lasso])
 def test_units_and_origins_do_not_change_a_standardised_fit(make, shape):
@@ -256,6 +266,8 @@ def test_a_small_lasso_does_not_load_numba():
         (lambda: lw.lasso(np.nan), "finite number"),
         (lambda: lw.lasso("auto"), 'a number, "cv"'),
         (lambda: lw.lasso([]), "number of strengths"),
+        (lambda: lw.lasso([[1], [1, 2]]), "finite number"),
+        (lambda: lw.ridge(1, factors=pd.Series({"z": 0})), "no term or coefficient"),
         (lambda: lw.lasso("loo"), "only for ridge"),
         (lambda: lw.elastic_net(1, 1.5), "from 0 to 1"),
         (lambda: lw.lasso(1, folds=5), "is for cross-validation"),

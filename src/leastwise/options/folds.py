@@ -47,14 +47,18 @@ def choose_folds(
         raise LeastwiseError(
             "group and time each name a column. With arrays, give a fold for each row as folds."
         )
-    if (group is not None) + timed + (not shuffle) + (np.ndim(folds) > 0) > 1:
+    if (group is not None) + timed + (not shuffle) + is_list(folds) > 1:
         raise LeastwiseError("Give only one of group, time, shuffle=False and a fold for each row.")
-    if np.ndim(folds) > 0:
-        return _given(np.asarray(folds))
+    if is_list(folds):
+        return _given(folds)
     count = whole_number("folds", folds, 2, MOST_FOLDS)
     if timed:
         return Folds(count, "time", seed, time if isinstance(time, str) else None)
     return Folds(count, "group" if group is not None else "random" if shuffle else "blocks", seed, group)
+
+
+def is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or len(getattr(value, "shape", ())) > 0
 
 
 def whole_number(name: str, value: Any, least: int, most: int) -> int:
@@ -67,10 +71,10 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int:
 
 def _given(labels: Any) -> Folds:
     try:
-        distinct, numbers = np.unique(labels, return_inverse=True)
-    except TypeError:
+        distinct, numbers = np.unique(np.asarray(labels), return_inverse=True)
+    except (TypeError, ValueError):
         distinct = numbers = np.zeros(0, np.intp)
-    if labels.ndim != 1 or not 2 <= len(distinct) <= MOST_FOLDS or (distinct != distinct).any():
+    if numbers.ndim != 1 or not 2 <= len(distinct) <= MOST_FOLDS or (distinct != distinct).any():
         raise LeastwiseError(
             f"folds must be a count, or one label for each row, none missing, with 2 to {MOST_FOLDS:,} "
             "different labels."

@@ -13,7 +13,7 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from leastwise.errors import LeastwiseError, check_choice, quoted, suggestion
-from leastwise.options.folds import Folds, choose_folds, whole_number
+from leastwise.options.folds import Folds, choose_folds, is_list, whole_number
 
 _MOST_STRENGTHS = 10_000
 
@@ -140,7 +140,7 @@ def elastic_net(strength: Any = "cv", l1_ratio: float = 0.5, **options: Unpack[O
     if isinstance(strength, str):
         if strength not in ("cv", "loo"):
             raise LeastwiseError(f'The strength must be a number, "cv" or "loo", not {quoted(strength)}.')
-    elif not isinstance(strength, float) and np.ndim(strength) > 0:
+    elif is_list(strength):
         if given.get("strengths") is not None:
             raise LeastwiseError("The strengths are given twice. Leave out strengths=.")
         strength, given["strengths"] = "cv", strength
@@ -182,7 +182,7 @@ def _search(strength: float | str, given: dict[str, Any]) -> Search | None:
             )
     tried: Any = given.get("strengths")
     span = given.get("span")
-    if span is not None and not (isinstance(strength, str) and np.ndim(tried) == 0):
+    if span is not None and not (isinstance(strength, str) and not is_list(tried)):
         raise LeastwiseError("span is for strengths that cross-validation takes from the data. Leave it out.")
     if tried is None and not isinstance(strength, str):
         return None
@@ -191,7 +191,7 @@ def _search(strength: float | str, given: dict[str, Any]) -> Search | None:
     check_choice("rule", rule := given.get("rule", "min"), ("min", "1se"))
     folds = choose_folds(**{k: given[k] for k in _FOLD_OPTIONS if k in given}) if strength == "cv" else None
     listed = None
-    if np.ndim(tried) > 0:
+    if is_list(tried):
         listed = tuple(sorted({_number("A strength", each) for each in tried}, reverse=True))
     count = len(listed) if listed is not None else Search.count if tried is None else tried
     return Search(
@@ -216,6 +216,9 @@ def _per_term(option: str, value: Any, default: float) -> PerTerm | None:
 
     if value is None:
         return None
-    if isinstance(value, Mapping):
+    labelled = hasattr(value, "items") and all(
+        isinstance(name, str) for name, _ in value.items()
+    )  # as in pandas
+    if labelled or isinstance(value, Mapping):
         return PerTerm(default, {str(name): checked(each) for name, each in value.items()})
-    return PerTerm(default, listed=tuple(map(checked, value))) if np.ndim(value) else PerTerm(checked(value))
+    return PerTerm(default, listed=tuple(map(checked, value))) if is_list(value) else PerTerm(checked(value))

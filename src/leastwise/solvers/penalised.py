@@ -14,7 +14,7 @@ from leastwise.solvers.costs import Costs
 from leastwise.solvers.folded import Folded, read_folded
 from leastwise.solvers.lasso import Effort
 from leastwise.solvers.path import Errors, Path
-from leastwise.solvers.ridge import HARD, precise_ridge
+from leastwise.solvers.refine import is_hard, refined
 from leastwise.solvers.solution import Solution
 from leastwise.solvers.tracer import Tracer
 from leastwise.solvers.training import GramTraining, Trace
@@ -50,9 +50,14 @@ def solve_penalised(problem: Problem, penalty: Penalty) -> list[Solution]:
         final, last = tracer, trace.only(chosen)
         if tracer.linear and isinstance(tracer.training, GramTraining):
             last = tracer.trace(target, tried[chosen : chosen + 1])
-            if _is_hard(tracer, tried[chosen]):
-                final = precise = precise or _precise_tracer(problem, tracer)
-                last = _precisely(final, target, last, tried[chosen])
+        if is_hard(tracer, target, last, tried[chosen]):
+            final = precise = precise or _precise_tracer(problem, tracer)
+            last, settled = refined(final, target, tried[chosen])
+            if not settled:
+                warn(
+                    "The columns are so nearly collinear that these coefficients may have few correct "
+                    "digits. Centre the columns before taking powers, or use poly()."
+                )
         path = _path(tracer, target, tried, trace, chosen, own) if penalty.search else None
         solution = _solution(
             folded, final, target, last, replace(penalty, strength=float(tried[chosen])), path
@@ -79,22 +84,11 @@ def _tracer(problem: Problem, penalty: Penalty, folded: Folded) -> Tracer:
     return Tracer(folded.whole, Costs.of(folded.layout, penalty), effort)
 
 
-def _is_hard(tracer: Tracer, strength: float) -> bool:
-    return tracer.spectra(np.array([strength]))[0].condition > HARD
-
-
 def _precise_tracer(problem: Problem, tracer: Tracer) -> Tracer:
     if isinstance(tracer.training, GramTraining) and tracer.training.exact is not None:
         return tracer
     penalty = replace(tracer.costs.penalty, search=None)
     return _tracer(problem, penalty, read_folded(problem, penalty, precise=True))
-
-
-def _precisely(tracer: Tracer, target: int, trace: Trace, strength: float) -> Trace:
-    if not isinstance(tracer.training, GramTraining):
-        return tracer.trace(target, np.array([strength]))
-    theta = precise_ridge(tracer.training, tracer.l2, strength, len(tracer.l2) > 100)
-    return trace if theta is None else replace(trace, theta=theta[target][None])
 
 
 def _coefficients(tracer: Tracer, target: int, trace: Trace) -> tuple[Floats, Floats]:

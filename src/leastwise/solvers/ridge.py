@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
-from leastwise.kernels.eliminate import eliminate
-from leastwise.kernels.twofold import Twofold
 from leastwise.solvers.normal import triangular_inverse
 from leastwise.solvers.training import GramTraining, Trace
 
@@ -32,7 +30,7 @@ def spectra(training: GramTraining, l2: Floats, strengths: Floats) -> list[Spect
     for band in _bands(strengths):
         middle = band[0] ** 0.5 * band[-1] ** 0.5
         basis, condition = _whitening(training, l2, middle)
-        shrunk = basis * np.sqrt(middle * l2)[:, None]
+        shrunk = basis * (middle**0.5 * np.sqrt(l2))[:, None]
         if len(band) == 1:
             gains, freedom = np.ones((1, basis.shape[1])), np.array([basis.shape[1] - (shrunk**2).sum()])
         else:
@@ -49,20 +47,6 @@ def trace_ridge(training: GramTraining, target: int, found: list[Spectrum]) -> T
     return Trace.direct(np.concatenate(theta), np.concatenate([each.freedom for each in found]))
 
 
-def precise_ridge(training: GramTraining, l2: Floats, strength: float, compiled: bool) -> Floats | None:
-    """Targets × columns, solved in double-double. None if the system is singular even so."""
-    assert training.exact is not None
-    n, used = len(l2), np.flatnonzero(training.scale.usable)
-    at, diagonal = np.append(used, np.arange(n, len(training.exact))), np.arange(len(used))
-    units = np.append(training.scale.units[used], np.ones(len(at) - len(used)))
-    system: Twofold = training.exact[np.ix_(at, at)] * units * units[:, None]
-    system[diagonal, diagonal] = system[diagonal, diagonal] + strength * l2[used]
-    work, kept = eliminate(system[None], np.full((1, len(used)), 1e-13), compiled)
-    theta = np.zeros((len(at) - len(used), n))
-    theta[:, used] = -work.high[0, len(used) :, : len(used)]
-    return theta if kept.all() else None
-
-
 def _bands(strengths: Floats) -> Iterator[Floats]:
     while len(strengths):
         count = int(np.count_nonzero(strengths >= strengths[0] / _BAND))
@@ -73,7 +57,7 @@ def _bands(strengths: Floats) -> Iterator[Floats]:
 def _whitening(training: GramTraining, l2: Floats, strength: float) -> tuple[Floats, float]:
     """B, with B·Bᵀ the inverse of XᵀX + strength·D. If that is singular, solutions get the least penalty."""
     used: Ints = np.flatnonzero(training.scale.usable)
-    sizes = (1 + strength * l2[used]) ** -0.5
+    sizes = 1 / np.hypot(1, strength**0.5 * np.sqrt(l2[used]))
     system = (training.gram if len(used) == len(l2) else training.gram[np.ix_(used, used)]) * sizes
     system *= sizes[:, None]
     np.fill_diagonal(system, 1.0)
