@@ -12,7 +12,9 @@ from leastwise.kernels.twofold import Twofold, twofold
 from tests.exact import inverse, rational
 
 seeds = st.integers(0, 2**32)
-tiers = pytest.mark.parametrize("tier", [Tier(p, c) for p in (False, True) for c in (False, True)], ids=str)
+tiers = pytest.mark.parametrize(
+    "tier", [Tier(p, c, c) for p in (False, True) for c in (False, True)], ids=str
+)
 
 
 def value(real):

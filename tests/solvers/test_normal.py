@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 import leastwise as lw
 from leastwise.sources import table
@@ -132,3 +133,14 @@ def test_many_columns_in_double_double():
     X[:, 300], coef[300] = X[:, 7] - X[:, 250], 0
     model = lw.fit(X, X @ coef + 2)
     np.testing.assert_array_equal(model.coef, [2, *np.where(coef, coef, np.nan)])
+
+
+@settings(max_examples=40)
+@given(seeds, st.sampled_from([16, 29, 64]), st.floats(0, 3), st.booleans())
+def test_repeating_two_valued_columns_whose_roundings_all_agree(seed, period, quiet, as_sparse):
+    random = np.random.default_rng(seed)
+    X = np.where(np.arange(period)[:, None] % 15 == np.arange(3), random.uniform(0, 3, 3), 0.0)
+    y = X @ [0.7, 0, -1.3] + random.normal(size=period) * 10**-quiet
+    many = np.tile(X, (4000, 1))
+    model = lw.fit(sparse.csr_array(many) if as_sparse else many, np.tile(y, 4000))
+    assert_promise(model, *least_squares(X, y, copies=4000))

@@ -24,10 +24,11 @@ class Tier:
 
     precise: bool = False  # double-double
     compiled: bool = False  # Numba, or else its NumPy twin
+    tiled: bool = False  # every product goes through the compiled kernel, whose plain sums are short
 
     def error(self, rows: int) -> float:
         """A bound on the error of a sum of products, relative to the product of the two norms."""
-        return 2.0**-96 if self.precise else UNIT * min(64.0, 8 + 2 * rows**0.5)
+        return 2.0**-96 if self.precise else UNIT * min(20.0 if self.tiled else 64.0, 8 + 2 * rows**0.5)
 
 
 def width(panel: Real) -> int:
@@ -77,11 +78,14 @@ def _sparse_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, 
     """The first panel is sparse, and is not shifted."""
     X, others = panels[0], panels[1:]
     (rows, columns), size = X.shape, len(shift) + 1
-    if tier.precise or X.nnz * _SPARSE_COST > rows * columns:
+    densify = tier.precise or X.nnz * _SPARSE_COST > rows * columns
+    # SciPy adds one product after another, so its runs of rows are as short as the cost of merging allows.
+    run = max(2**21 // size, 512) if densify else max(size * size // 16, 8192)
+    if densify or rows > run:
         total: Real = 0.0
-        for part in chunks(rows, max(2**21 // size, 512)):
-            dense = [X[part].toarray(), *(panel[part] for panel in others)]
-            total = total + gram(dense, shift, None if weights is None else weights[part], tier)
+        for part in chunks(rows, run):
+            some = [X[part].toarray() if densify else X[part], *(panel[part] for panel in others)]
+            total = total + gram(some, shift, None if weights is None else weights[part], tier)
         return total
     X = X.astype(np.float64, copy=False)
     weighted = X.T if weights is None else X.T.multiply(weights).tocsc()

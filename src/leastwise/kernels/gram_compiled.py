@@ -31,7 +31,7 @@ _ONE = np.ones(1)
 def compiled_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, precise: bool) -> Real:
     size = len(shift) + 1
     blocks = (size + 3) // 4
-    length = 256 if size <= 20 or precise else 512
+    length = LANES * (32 if size <= 20 or precise else 64)  # each lane's plain sum is this short
     highs = [_readable(rounded(panel)) for panel in panels]
     table = _addresses(
         [np.broadcast_to(_ONE, 1) if weights is None else (weights := _readable(weights)), *highs]

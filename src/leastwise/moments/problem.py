@@ -14,7 +14,7 @@ from leastwise.design.layout import Layout
 from leastwise.design.matrix_design import MatrixDesign
 from leastwise.design.origin import Origin, choose_origin, magnitudes
 from leastwise.errors import LeastwiseError, quoted
-from leastwise.kernels.gram import SQUARES, Tier
+from leastwise.kernels.gram import BLAS_COLUMNS, SQUARES, Tier, is_sparse_panel
 from leastwise.kernels.twofold import all_within, rounded
 from leastwise.moments.census import Census
 from leastwise.moments.moments import Moments, Request, gram_keys, level_keys
@@ -121,7 +121,13 @@ class Problem:
             self._clean = True  # until a NaN turns up in the sums
         while True:
             origin = choose_origin(self.sample, self.design.intercept, precise, self._sizes)
-            request = Request(origin, Tier(precise, self.compiled), keys, products, self.treatment.frequency)
+            request = Request(
+                origin,
+                Tier(precise, self.compiled, self._is_tiled()),
+                keys,
+                products,
+                self.treatment.frequency,
+            )
             step = partial(_summarise, summary, request)
             if self.source.on_device and summary is Moments.of and origin.exponents is None:
                 result = self._reduce(step, merge, replace(self._reading(precise), device=True))
@@ -159,6 +165,11 @@ class Problem:
             return False
         self._sizes = self.reduce(magnitudes, lambda a, b: np.maximum(a, b))
         return choose_origin(self.sample, False, False, self._sizes).exponents is not None
+
+    def _is_tiled(self) -> bool:
+        if not self.compiled or self.source.on_device or any(map(is_sparse_panel, self.sample.features[:1])):
+            return False
+        return self.design.dense + len(self.design.targets) <= BLAS_COLUMNS
 
     def _reading(self, precise: bool) -> Reading:
         return replace(self.reading, precise=precise, trusting=bool(self._clean))
