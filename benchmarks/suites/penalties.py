@@ -76,11 +76,18 @@ def tall(folder: Path) -> Iterator[Job]:
         if peers:
             yield Job("The same, against glmnet", ours, peers, 1, 1e-2)
     strengths = np.geomspace(1e-6, 10, 50)
-    peer = {"RidgeCV": lambda: linear_model.RidgeCV(strengths * len(y)).fit(X, y).coef_}
-    for name, choice, target in (("10-fold CV", "cv", 10), ("leave-one-out", "loo", None)):
-        penalty = lw.ridge(choice, strengths=strengths)
-        fit = lambda penalty=penalty: lw.fit(X, y, penalty=penalty).coef[1:]  # noqa: E731
-        yield Job(f"Ridge by {name}, 50 strengths, 200,000 × 100", fit, peer, target, 1e-2)
+
+    def ridge(name: str, choice: str, rows: int, target: float | None) -> Job:
+        return Job(
+            f"Ridge by {name}, 50 strengths, {rows:,} × 100",
+            lambda: lw.fit(X[:rows], y[:rows], penalty=lw.ridge(choice, strengths=strengths)).coef[1:],
+            {"RidgeCV": lambda: linear_model.RidgeCV(strengths * rows).fit(X[:rows], y[:rows]).coef_},
+            target,
+            1e-2,
+        )
+
+    yield ridge("10-fold CV", "cv", 200_000, 10)
+    yield ridge("leave-one-out", "loo", 20_000, None)
     yield Job(
         "Lasso at one strength, 200,000 × 100",
         lambda: lw.fit(X, y, penalty=lw.lasso(0.01)).coef[1:],
