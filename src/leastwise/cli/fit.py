@@ -63,7 +63,8 @@ def fit(
             )
         fit_by(one_formula(formulas), source, by, options, output, save)
         return
-    options |= {"solver": (solver or SolverFlags()).chosen(), "penalty": (penalty or PenaltyFlags()).chosen()}
+    solver, penalty = solver or SolverFlags(), penalty or PenaltyFlags()
+    options |= {"solver": solver.chosen(), "penalty": penalty.chosen(solver.seed)}
     if formulas:
         with _client(scheduler) as client:
             model, data = api.fit(one_formula(formulas), source, client=client, **options), [source]

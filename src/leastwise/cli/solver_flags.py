@@ -30,7 +30,7 @@ class SolverFlags:
     batch_size: int | None = None
     """The rows in a mini-batch."""
     seed: int | None = None
-    """For shuffling rows."""
+    """For shuffling rows, and for random folds."""
     scaling: Scaling | None = None
     """How descent scales the features. The default is standard."""
 

@@ -25,8 +25,7 @@ from leastwise.design.calls import (
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.formula.syntax import Call, Chain, Constant, Name, Node, Prefix, columns_in, spell, unwrapped
 from leastwise.kernels.twofold import Real, Twofold, rounded
-from leastwise.sources.batch import Column, Kind, Labels, Numbers, labels_of
-from leastwise.sources.table import bool_labels
+from leastwise.sources.batch import Column, Kind, Labels, Numbers, bool_labels, labels_of
 
 OTHER = "(other)"
 _ARITHMETIC = {"+": operators.add, "-": operators.sub, "*": operators.mul, "/": operators.truediv}

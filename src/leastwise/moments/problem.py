@@ -44,7 +44,8 @@ class Problem:
         self.cells = source.rows * (design.dense + len(design.targets) + 2 * len(design.slots))
         arrays = isinstance(design, MatrixDesign)
         # Loading Numba takes half a second, which a script that makes many fits on arrays soon repays.
-        self.compiled = self.cells >= (50_000 if arrays else 400_000 if source.in_memory else 4_000_000)
+        work = self.cells + source.rows * design.dense * len(design.slots) // 8
+        self.compiled = work >= (50_000 if arrays else 400_000 if source.in_memory else 4_000_000)
         self._small = (
             source.in_memory
             and not source.on_device

@@ -92,12 +92,17 @@ def labels_of(numbers: Numbers) -> Labels:
     else:
         distinct, found = distinct_values(known)
         short = distinct.astype(str).astype(np.float64) if values.dtype == np.float32 else distinct
-        levels = [_spell(value) for value in short.tolist()]
+        whole = len(short) > 64 and abs(short).max() < 1e18 and (short == np.floor(short)).all()
+        levels = list(map(str, short.astype(np.int64).tolist()) if whole else map(_spell, short.tolist()))
     if known is values:
         return Labels(found, levels, "number")
     codes = np.full(len(values), -1, np.intp)
     codes[present] = found
     return Labels(codes, levels, "number")
+
+
+def bool_labels(values: Any) -> Labels:
+    return Labels(np.where(np.isnan(values), -1, values).astype(np.intp), ("FALSE", "TRUE"), "given")
 
 
 def distinct_values(values: Floats) -> tuple[Floats, Ints]:

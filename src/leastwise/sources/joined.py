@@ -59,11 +59,18 @@ class JoinedSource(Source):
         return self.inner.identifiers()
 
     def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
+        self._prepare(request)
         rows = 0
         for result, count in self.inner.map(self._own(request), partial(self._step, request, step)):
             rows += count
             yield result
         self._check_length(rows)
+
+    def _prepare(self, request: Request) -> None:
+        """Code levels before the threads start, so that all batches share them."""
+        for name, column in self.extra.items():
+            if request.get(name) == "text":
+                column.labels()
 
     def _step(self, request: Request, step: Callable[[Batch], T], batch: Batch) -> tuple[T, int]:
         return step(self._attach(request, batch)), batch.rows

@@ -15,7 +15,7 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.kernels.device import on_device, to_host
-from leastwise.sources.batch import Column, Kind, Labels, Numbers, from_integers, labels_of
+from leastwise.sources.batch import Column, Kind, Labels, Numbers, bool_labels, from_integers, labels_of
 
 _KINDS: dict[str, Kind] = {
     "b": "bool",
@@ -27,13 +27,21 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Stored:
-    """A column in memory. Numbers are converted a batch at a time; text is coded once, when first read."""
+    """A column in memory. Numbers are converted a batch at a time; levels are coded once, when first read."""
 
     kind: Kind
     rows: int
     read: Callable[[slice], Column]
+
+    def labels(self) -> Labels:
+        if "_labels" not in vars(self):  # functools.cached_property would make all columns wait for one lock
+            column = self.read(slice(None))
+            if not isinstance(column, Labels):
+                column = bool_labels(column.values) if self.kind == "bool" else labels_of(column)
+            vars(self)["_labels"] = column
+        return vars(self)["_labels"]  # type: ignore[no-any-return]
 
 
 def library_of(value: object) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.kernels.gram import chunks
 from leastwise.kernels.threads import run_in_order
-from leastwise.sources.batch import Batch, Column, Kind, Labels, Numbers, Request, labels_of
+from leastwise.sources.batch import Batch, Column, Kind, Labels, Numbers, Request
 from leastwise.sources.numpy_columns import Stored, store
 from leastwise.sources.source import SAMPLE_ROWS, Part, Source
 
@@ -101,7 +101,7 @@ class TableSource(Source):
                     "the same length."
                 )
         if self.rows > BATCH_ROWS:
-            list(run_in_order(partial(c.read, slice(0, 0)) for c in columns.values() if c.kind == "text"))
+            list(run_in_order(columns[name].labels for name, kind in request.items() if kind == "text"))
 
     def _batch(self, request: Request, rows: slice) -> Batch:
         columns = {
@@ -111,20 +111,16 @@ class TableSource(Source):
 
 
 def read_as(name: str, stored: Stored, kind: Kind, rows: slice) -> Column:
+    if kind == "text":
+        return stored.labels().take(rows)
     column = stored.read(rows)
     if isinstance(column, Labels):
-        return column if kind == "text" else _parsed(name, column, kind)
-    if kind == "text":
-        return labels_of(column) if stored.kind != "bool" else bool_labels(column.values)
+        return _parsed(name, column, kind)
     if (kind == "date") != (stored.kind == "date") and not np.isnan(column.values).all():
         raise LeastwiseError(
             f"Column {quoted(name)} holds a {stored.kind}, where a {kind} is needed. Convert it."
         )
     return column
-
-
-def bool_labels(values: Any) -> Labels:
-    return Labels(np.where(np.isnan(values), -1, values).astype(np.intp), ("FALSE", "TRUE"), "given")
 
 
 def _parsed(name: str, labels: Labels, kind: Kind) -> Numbers:
