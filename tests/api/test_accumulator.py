@@ -128,6 +128,23 @@ def test_a_wild_past_is_forgotten_without_trace(sizes):
     np.testing.assert_allclose(model.coef, coef, rtol=1e-10)
 
 
+def test_moving_the_centre_does_not_hide_a_constant_within_a_level():
+    rng = np.random.default_rng(5)
+    for _ in range(40):
+        x, city = 2000 + rng.permutation([0, 0, 1, 1, 1, 1, 2, 2, 2]) / 10, np.full(9, "a")
+        city[np.flatnonzero(x == 2000.1)[:3]] = "b"
+        data = {"x": x, "city": city, "y": noise(9), "w": rng.uniform(0.1, 3, 9)}
+        assert fed("y ~ x * city", data, [1, 2], weights="w").fit().aliased == ["x:city[b]"]
+
+
+@pytest.mark.parametrize("sizes", [[1], [1, 1, 1], [5]])
+def test_a_wild_first_row_beside_slopes_by_level(sizes):
+    x, other = np.append(1e8, np.cos(np.arange(29.0))), np.arange(30) % 2
+    data = {"x": x, "city": np.array(["a", "b"])[other], "y": noise(30)}
+    exact = least_squares(np.column_stack([x, other, x * other]), data["y"])
+    assert_promise(fed("y ~ x * city", data, sizes).fit(), *exact)
+
+
 def test_aliasing_is_found_across_single_rows():
     rng = np.random.default_rng(2)
     revenue, cost, metres = rng.uniform(1e5, 2e5, 40), rng.uniform(1e5, 2e5, 40), rng.uniform(30, 200, 40)

@@ -144,6 +144,22 @@ def test_small_and_collinear_groups_get_a_reason_and_harm_no_other():
         lw.fit_groups("y ~ x", {"g": [1, None], "x": [1, 2], "y": [1, 2]}, by="g", missing="error")
 
 
+@pytest.mark.parametrize("formula", ["y ~ z + x + I(x^2) + I(x^3)", "y ~ x * z", "y ~ x * f + I(x^2)"])
+def test_aliased_powers_and_products_are_those_of_the_group_alone(formula):
+    rng = np.random.default_rng(4)
+    g = np.repeat(np.arange(36), np.arange(36) % 9 + 1)
+    x = rng.integers(0, 4, len(g)) + np.array([0, 0, 50, 1e9])[g % 4]
+    z = np.select([g % 5 == 0, g % 5 == 1], [2 * x + 1, 3], rng.integers(0, 2, len(g)))
+    frame = pl.DataFrame(
+        {"g": g, "x": x, "z": z, "f": rng.choice(["a", "b"], len(g)), "y": rng.normal(size=len(g))}
+    )
+    listed = lw.fit_groups(formula, frame, by="g").table()
+    for (key,), rows in frame.group_by("g"):
+        alone, own = lw.fit(formula, rows), listed.filter(g=key)
+        np.testing.assert_allclose(own["estimate"], alone.coef, rtol=1e-9, atol=1e-12)
+        np.testing.assert_allclose(own["stderr"], alone.stderr, rtol=1e-9)
+
+
 def test_dependencies_are_found_in_the_groups_that_have_them():
     rng = np.random.default_rng(1)
     a, b, free = rng.uniform(30, 200, (3, 20))

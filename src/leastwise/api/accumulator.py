@@ -18,10 +18,10 @@ from leastwise.formula.parser import parse_formula
 from leastwise.model import saved
 from leastwise.model.conclude import settled
 from leastwise.model.result import Provenance
+from leastwise.moments.based import Based
 from leastwise.moments.census import Census
 from leastwise.moments.moments import Moments, gram_keys
 from leastwise.moments.problem import no_rows
-from leastwise.moments.rebase import Based
 from leastwise.moments.running import Running, Summariser
 from leastwise.moments.storage import Storage
 from leastwise.moments.tables import Seen, Table
@@ -56,6 +56,9 @@ class Accumulator:
         weights: The name of a column of weights.
         intercept, weight_kind, missing, collinear: As for `fit`, but gaps cannot be filled.
     """
+
+    settings: Settings
+    _state: "_State"
 
     def __init__(
         self,
@@ -185,6 +188,7 @@ class _SavedSums:
     gram: Floats
     levels: tuple[Seen, ...]
     tables: tuple[Table, ...]  # in the order of `gram_keys`
+    cancelled: Floats | None
 
 
 @dataclass(frozen=True)
@@ -205,7 +209,7 @@ class SavedAccumulator:
             design, moments = based.design, based.moments
             assert isinstance(design, FormulaDesign)
             tables = tuple(moments.tables[key] for key in gram_keys(tuple(design.slots)))
-            sums = _SavedSums(design, based.origin, moments.gram, moments.levels, tables)
+            sums = _SavedSums(design, based.origin, moments.gram, moments.levels, tables, based.cancelled)
             ranges = {name: span for name, span in running.census.ranges.items() if name in design.inputs}
         census = replace(running.census, ranges=ranges)
         return SavedAccumulator(
@@ -223,7 +227,9 @@ class SavedAccumulator:
         based, accumulator = None, Accumulator(self.settings.formula)
         if (sums := self.sums) is not None:
             tables = dict(zip(gram_keys(tuple(sums.design.slots)), sums.tables, strict=True))
-            based = Based(sums.design, sums.origin, Moments(Census(), sums.gram, sums.levels, tables))
+            based = Based(
+                sums.design, sums.origin, Moments(Census(), sums.gram, sums.levels, tables), sums.cancelled
+            )
         running = Running(self.census, based, self.storage, self.steps, self.count)
         accumulator.settings, accumulator._state = (
             self.settings,

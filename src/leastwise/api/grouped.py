@@ -62,7 +62,7 @@ class Groups(GroupResults):
 
     def keys(self) -> list[Any]:
         columns = [self.index.values(name).tolist() for name in self.by]
-        return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))  # type: ignore[no-any-return]
+        return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
 
     def items(self) -> Iterator[tuple[Any, Model]]:
         """Each key with its model, passing over groups that have no fit."""
@@ -127,7 +127,7 @@ class Groups(GroupResults):
     def _model(self, group: int) -> Model | None:
         if group in self.separate_results:
             result = self.separate_results[group]
-            return result and Model(result.solution, self.treatment, provenance=self.provenance)
+            return Model(result.solution, self.treatment, provenance=self.provenance) if result else None
         if not self.stack.counts[group]:
             return None
         solution = solve_group(self.stack, group, self.storage)

@@ -19,7 +19,7 @@ from leastwise.moments.running import Running, Summariser
 from leastwise.moments.storage import Storage
 from leastwise.options.fit import Treatment
 from leastwise.solvers.groups import REASON, solve_stack
-from leastwise.solvers.normal import solve_moments
+from leastwise.solvers.running import solve_sums
 from leastwise.sources.keys import KeyBook
 from leastwise.sources.resolve import require_table
 
@@ -87,9 +87,8 @@ def fit_groups(
 
 
 def _separate(group: int, running: Running, collinear: str) -> Separate:
-    assert running.storage is not None
     try:
-        solutions, shortfall = solve_moments(running.found(), running.storage, collinear, REASON)
+        solutions, shortfall = solve_sums(running, collinear, REASON)
     except LeastwiseError as error:
         return Separate(group, None, str(error))
     return Separate(group, settled(solutions[0]), shortfall)

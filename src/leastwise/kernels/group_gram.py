@@ -66,10 +66,10 @@ def add_rows(
         none = np.zeros((0, 0))
         step = partial(
             add_rows_compiled,
-            np.require(codes, np.intp, "CW"),
-            np.require(rounded(lines), np.float64, "CW"),
-            np.require(lines.low, np.float64, "CW") if isinstance(lines, Twofold) else none,
-            np.zeros(0) if weights is None else np.require(weights, np.float64, "CW"),
+            np.require(codes, np.intp, ["C", "W"]),
+            np.require(rounded(lines), np.float64, ["C", "W"]),
+            np.require(lines.low, np.float64, ["C", "W"]) if isinstance(lines, Twofold) else none,
+            np.zeros(0) if weights is None else np.require(weights, np.float64, ["C", "W"]),
             shifting.astype(np.float64),
             *state,
         )

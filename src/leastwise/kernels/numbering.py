@@ -41,7 +41,9 @@ class Numbering:
             self._slots = np.full(2 * len(self._keys), -1, np.int32)
             look_up(known, self._slots, self._keys, 0, True, np.empty(self.count, np.intp))
         codes = np.empty(words.shape[1], np.intp)
-        count = look_up(np.require(words, np.int64, "CW"), self._slots, self._keys, self.count, add, codes)
+        count = look_up(
+            np.require(words, np.int64, ["C", "W"]), self._slots, self._keys, self.count, add, codes
+        )
         if add:
             self.count = count
         return codes

@@ -32,7 +32,7 @@ def look_up(words: Ints, slots: Ints, keys: Ints, count: int, add: bool, codes: 
         left[np.uint64(total)] = row
         total += misses[row] != 0
     for k in range(total):
-        row = np.int64(left[k])
+        row = int(left[k])
         at = hashes[row] & mask
         code = slots[at]
         while code >= 0:

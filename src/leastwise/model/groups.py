@@ -84,7 +84,7 @@ class GroupResults:
 
     @property
     def df_resid(self) -> Ints:
-        return self.n_rows - np.nan_to_num(self.estimates.rank).astype(np.int64)  # type: ignore[no-any-return]
+        return self.n_rows - np.nan_to_num(self.estimates.rank).astype(np.int64)
 
     @property
     def sigma(self) -> Floats:
@@ -140,7 +140,10 @@ class GroupResults:
 
     @cached_property
     def separate_results(self) -> dict[int, Result | None]:
-        return {each.group: each.solution and Result(each.solution, self.treatment) for each in self.separate}
+        return {
+            each.group: Result(each.solution, self.treatment) if each.solution else None
+            for each in self.separate
+        }
 
     def label(self, group: int) -> str:
         return ", ".join(str(self.index.values(name, [group])[0]) for name in self.by)
@@ -159,7 +162,7 @@ class GroupPredictor:
             Twofold(estimates.theta, estimates.theta_low) if self.reading.precise else estimates.theta
         )
         self.apart = np.isin(np.arange(len(groups.n_rows)), list(separate))
-        self.incomplete = estimates.aliased.any(axis=0)
+        self.incomplete: Any = estimates.aliased.any(axis=0)
 
     def request(self) -> Request:
         return {**self.groups.design.request(self.reading), **self.groups.index.kinds}

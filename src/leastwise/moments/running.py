@@ -14,10 +14,11 @@ from leastwise.errors import LeastwiseError
 from leastwise.formula.parser import parse_expression
 from leastwise.kernels.gram import SQUARES, Tier
 from leastwise.kernels.twofold import rounded, twofold
+from leastwise.moments.based import Based
 from leastwise.moments.census import Census
 from leastwise.moments.moments import Moments, Request, gram_keys
 from leastwise.moments.problem import Pass
-from leastwise.moments.rebase import Based, in_one_basis
+from leastwise.moments.rebase import in_one_basis
 from leastwise.moments.storage import SAMPLE_ROWS, Storage
 from leastwise.moments.tables import Seen
 from leastwise.options.fit import Treatment
@@ -41,7 +42,7 @@ class Running:
 
     @staticmethod
     def after(found: Pass, storage: Storage) -> "Running":
-        """Going on from an ordinary pass over dense columns. Sums that it made in float64 stay that accurate."""
+        """Going on from an ordinary pass over dense columns. Float64 sums keep their accuracy."""
         census, moments = found.moments.census, replace(found.moments, gram=twofold(found.moments.gram))
         based = Based(found.layout.design, found.layout.origin, moments)
         return Running(census, based, storage, census.rows, census.rows)
@@ -56,13 +57,10 @@ class Running:
         based = later.based
         if fade > _FORGOTTEN:
             with np.errstate(all="ignore"):
-                faded = (
-                    self.based if fade == 1 else replace(self.based, moments=self.based.moments.faded(fade))
-                )
-                ours, theirs = in_one_basis(faded, later.based)
-            moments = ours.moments.merge(theirs.moments)
-            levels = tuple(map(_ordered, moments.levels, ours.moments.levels, theirs.moments.levels))
-            based = _finite(replace(ours, moments=replace(moments, levels=levels)))
+                ours, theirs = in_one_basis(self.based if fade == 1 else self.based.faded(fade), based)
+            based = ours.merge(theirs)
+            levels = tuple(map(_ordered, based.moments.levels, ours.moments.levels, theirs.moments.levels))
+            based = _finite(replace(based, moments=replace(based.moments, levels=levels)))
         return Running(census, based, self.storage.merge(later.storage), steps, count)
 
     def found(self, forgetting: float = 1.0) -> Pass:
@@ -110,11 +108,11 @@ class Summariser:
             return Running(census)
         count = float(census.rows)
         if self.forgetting < 1:
-            fades = self._weights(None, block.rows)
-            count = float(fades @ block.weights if frequency else fades.sum())
+            fades = self._fades(block.rows)
+            count = float(fades @ block.weights if frequency and block.weights is not None else fades.sum())
             if block.weights is not None and not frequency:
                 census = replace(census, log_weights=float(fades @ np.log(block.weights)))
-            block = block.weighted(self._weights(block.weights, block.rows))
+            block = block.weighted(fades if block.weights is None else fades * block.weights)
         typical = block if block.rows == 1 else block.take(_typical_rows(block.weights, block.rows))
         storage = Storage.of(as_stored(typical, design), self.spelled and batch.start < SAMPLE_ROWS)
         based = _summed(design, block, typical, None)
@@ -124,12 +122,10 @@ class Summariser:
                 based = _summed(design, block, typical, sizes)
         return Running(census, _finite(based), storage, block.rows, count)
 
-    def _weights(self, given: Floats | None, rows: int) -> Floats | None:
-        if self.forgetting == 1:
-            return given
+    def _fades(self, rows: int) -> Floats:
         fades = self.forgetting ** np.arange(rows - 1.0, -1.0, -1.0)
         fades[fades < _FORGOTTEN] = 0.0
-        return fades if given is None else fades * given
+        return fades
 
     def _centred_on(self, batch: Batch) -> FormulaDesign | MatrixDesign:
         design, reading = self.design, self.reading
@@ -139,7 +135,9 @@ class Summariser:
         atoms = {text: rounded(evaluator.number(parse_expression(text))) for text in design.centres}
         rows = len(next(iter(atoms.values())))
         given = None if reading.weights is None else evaluator.columns[reading.weights].values  # type: ignore[union-attr]
-        typical = _typical_rows(self._weights(given, rows), rows) if rows else slice(None)
+        if self.forgetting < 1:
+            given = self._fades(rows) * (1.0 if given is None else given)
+        typical = _typical_rows(given, rows) if rows else slice(None)
         return replace(design, centres={text: middle(values[typical]) for text, values in atoms.items()})
 
 
@@ -157,7 +155,7 @@ def _typical_rows(weights: Floats | None, rows: int) -> Ints | slice:
         return slice(0, rows, -(-rows // SAMPLE_ROWS))
     totals = np.cumsum(weights / weights.max(), dtype=np.float64)
     count = min(rows, SAMPLE_ROWS)
-    return totals.searchsorted((np.arange(count) + 0.5) * (totals[-1] / count))
+    return totals.searchsorted((np.arange(count) + 0.5) * (totals[-1] / count))  # type: ignore[no-any-return]
 
 
 def _summed(

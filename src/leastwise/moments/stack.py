@@ -72,7 +72,7 @@ class Stack:
 
     def levels_of(self, factor: int, groups: Any) -> Mask:
         """Those that each group has."""
-        return (self.level_weights(factor)[groups] > 0) | self.layout.design.factors[factor].fixed
+        return (self.level_weights(factor)[groups] > 0) | self.layout.design.factors[factor].fixed  # type: ignore[no-any-return]
 
     def used(self, groups: Any) -> Mask:
         """The columns that each group would have by itself, where its first level is the baseline."""

@@ -1,6 +1,6 @@
 """scikit-learn's linear regressors on Leastwise's solvers: changing the import is the whole migration.
 
-Each is a subclass of the original, so it has the same arguments, and only fitting and predicting are replaced.
+Each is a subclass of the original, with the same arguments. Only fitting and predicting are replaced.
 """
 
 from leastwise.errors import import_extra

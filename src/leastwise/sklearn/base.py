@@ -44,7 +44,7 @@ class Linear:
         return fitting(self, X, y, sample_weight, several, reset)
 
     def _check_arguments(self) -> None:
-        """scikit-learn's check takes longer than a small fit does, so arguments that passed are remembered."""
+        """scikit-learn's check takes as long as a small fit, so arguments that passed are remembered."""
         values = tuple(getattr(self, name, None) for name in self._parameter_constraints)
         flat = tuple(x for value in values for x in (value if type(value) is tuple else (value,)))
         kinds = tuple(map(type, flat))

@@ -77,7 +77,7 @@ def fitting(
             y = column_or_1d(y, warn=True)
         if X.shape[0] != len(y):
             raise LeastwiseError(
-                f"X and y have inconsistent numbers of samples: {[X.shape[0], len(y)]}. Give a y for each row."
+                f"X and y have inconsistent numbers of samples: {[X.shape[0], len(y)]}. Give one y a row."
             )
     try:
         yield Data(X, y, _weights(sample_weight, len(y)), bool(estimator.fit_intercept))

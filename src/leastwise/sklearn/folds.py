@@ -53,7 +53,7 @@ class Validation:
             raise LeastwiseError(
                 "cv gave no split with rows to test on. If it is a generator, make it a list."
             )
-        return Validation(data, penalty, splits, folds and _read(data, penalty, folds))
+        return Validation(data, penalty, splits, _read(data, penalty, folds) if folds else None)
 
     def whole(self) -> Folded:
         return self.shared or _read(self.data, self.penalty, None)

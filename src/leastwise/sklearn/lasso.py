@@ -27,6 +27,8 @@ class _Descending(Linear):
     tol: float
     max_iter: int
     positive: bool
+    dual_gap_: Any
+    n_iter_: Any
 
     def _tracer(self, folded: Folded, l1_ratio: float) -> Tracer:
         costs = Costs.of(folded.layout, raw_penalty("cv", l1_ratio, self.positive))
@@ -82,7 +84,7 @@ class _Searching(_Descending):
             self.alphas_ = grids if len(grids) > 1 and self._count() else grids[0]
             if hasattr(self, "l1_ratio"):
                 self.l1_ratio_ = ratios[ratio]
-            self._fit_at(data, tracers[ratio], self.alpha_, converged)
+            self._fit_at(data, tracers[ratio], float(self.alpha_), converged)
         return self
 
     def _errors(self, validation: Validation, ratios: Floats, grids: Floats) -> tuple[Floats, bool]:
@@ -114,7 +116,7 @@ class _Searching(_Descending):
 
 
 class ElasticNet(_Given, linear_model.ElasticNet):  # type: ignore[misc]
-    """Minimises ‖y − Xw‖²/2n + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²), with scikit-learn's arguments."""
+    """Minimises ‖y − Xw‖²/2n + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²), as scikit-learn's does."""
 
 
 class Lasso(_Given, linear_model.Lasso):  # type: ignore[misc]

@@ -47,14 +47,14 @@ class _Growing(Linear):
 
     def _keep(self, data: Data) -> None:
         found = data.problem.made() if data.X.shape[1] <= _KEPT_COLUMNS else None
-        self._sums = found and (found, Storage.of(data.problem.sample, spelled=False))
+        self._sums = None if found is None else (found, Storage.of(data.problem.sample, spelled=False))
 
     def _extended(self, data: Data, first: bool) -> Running:
         sums, problem = Running(Census()) if first else self._sums, data.problem
         if sums is None:
             raise LeastwiseError(
-                "fit kept no sums for data this wide, so partial_fit cannot go on from it. Use partial_fit for "
-                "the first batch too."
+                "fit kept no sums for data this wide, so partial_fit cannot go on from it. Use "
+                "partial_fit for the first batch too."
             )
         running = sums if isinstance(sums, Running) else Running.after(*sums)
         design = problem.design if running.based is None else running.based.design

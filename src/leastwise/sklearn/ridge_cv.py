@@ -119,7 +119,7 @@ def _left_out_squares(data: Data, path: RidgePath, alphas: Floats) -> Floats:
 
 
 def _r2(data: Data, test: Any, split: Split, path: RidgePath, alphas: Floats) -> Floats:
-    """On a fold, averaged over the targets. As in scikit-learn, a constant target scores 0, and one row NaN."""
+    """On a fold, averaged over the targets. A constant target scores 0, and a single row NaN."""
     y, weights = data.targets[test].astype(np.float64), None if data.weights is None else data.weights[test]
     totals = split.weight * np.average((y - np.average(y, 0, weights)) ** 2, 0, weights)
     scores, tracer = np.full((len(totals), len(alphas)), 0.0 if len(y) > 1 else np.nan), path.tracer

@@ -26,7 +26,7 @@ _CHUNK_CELLS = 2**16
 
 @dataclass(frozen=True)
 class RidgePath:
-    """Alphas come in falling order. Each is set against a sum over rows, so its strength depends on their weight."""
+    """Alphas come in falling order. Each is set against a sum over rows, and not a mean."""
 
     tracer: Tracer
 

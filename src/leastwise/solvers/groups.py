@@ -14,6 +14,7 @@ from leastwise.arrays import Floats, Mask
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.design.layout import Layout
 from leastwise.design.matrix_design import MatrixDesign
+from leastwise.design.monomials import Monomial
 from leastwise.kernels.eliminate import eliminate
 from leastwise.kernels.gram import SQUARES, UNIT, Tier, chunks
 from leastwise.kernels.threads import run_in_order
@@ -33,6 +34,7 @@ _CHUNK_CELLS = 2**17
 _UNUSED = 1e150  # the noise of a column that a group does not have, so that it is never kept
 # Squares about the shift, over those about the mean. Past these, what looks like zero may be rounding.
 _STRAYED, _POOR_SHIFT = 1e6, 256
+_FAR = 1e8  # a group's distance from a centre, in its own spreads, to the highest power in the formula
 _FLOAT_ROOT = 1e4  # the A up to which standard errors can be finished in float64
 
 
@@ -94,7 +96,7 @@ def _solve(stack: Stack, eps: Floats | float, compiled: bool, groups: slice) -> 
     theta = rearranged(np.ascontiguousarray, -work[n, :n])
     pivots, rss = work.high.diagonal().T[:n].copy(), work.high[n, n].copy()
     scales = np.where(kept, 1 / np.sqrt(pivots), 0.0)
-    upper = _unit_upper(work.high, n)  # root = upper · diag(scales)
+    upper: Real = _unit_upper(work.high, n)  # root = upper · diag(scales)
     condition = _norms(np.einsum("jkg,jg->kg", abs(upper), np.sqrt(squares[:n])) * scales)
     reach = np.sqrt(squares[n] + np.einsum("jg,jg,jg->g", squares[:n], theta.high, theta.high))
     explained = _norms((work.high[:n, n] * scales)[1:]) ** 2
@@ -125,13 +127,13 @@ def _solve(stack: Stack, eps: Floats | float, compiled: bool, groups: slice) -> 
     sound &= _in_range(squares, sums, shifts)
     sound &= ~(kept & (pivots < NEAR**2 * centred[:n]))[_plain(layout)].any(axis=0)
     strayed = squares > np.where(shifting_columns(layout), _POOR_SHIFT, _STRAYED)[:, None] * centred
+    strayed &= squares > (8 * UNIT * shifts) ** 2 * weight  # or else no float would be a better shift
     sound &= ~((aliased.any(axis=0) | exact) & strayed[1:].any(axis=0))
-    if (
-        layout.design.expansions
-    ):  # far from the shared centres a power looks aliased, unless rows have run out
-        sound &= ~aliased.any(axis=0) | (
-            (freedom <= 0) & ~(kept & aliased.cumsum(axis=0).astype(bool)).any(axis=0)
-        )
+    if layout.design.expansions and aliased.any():
+        # Dropping a column that a kept power was centred on needs more than setting it to zero.
+        lower, higher = np.nonzero(_centring(layout).high)
+        sound &= ~(aliased[lower + 1] & kept[higher + 1]).any(axis=0)
+        sound &= ~aliased.any(axis=0) | _near_centres(layout, shifts + sums / weight, centred / weight)
 
     coef[~kept], total, sloped = np.nan, explained + rss, rank > intercept
     empty, shown = np.where(rows > 0, 0.0, np.nan), slice(1 - intercept, None)
@@ -168,8 +170,8 @@ def _raw(layout: Layout, shifts: Floats, theta: Real) -> Real:
         zero = twofold(layout.zero)[j] - shifts[j + 1] if layout.design.expansions else -shifts[j + 1]
         raw[0] = raw[0] + theta[j + 1] * (zero if precise else rounded(zero))
     if layout.design.expansions:
-        change = layout.raw(Twofold(np.eye(layout.size)))
-        for i, j in zip(*np.nonzero(change.high - np.eye(layout.size)), strict=True):
+        change = _centring(layout)
+        for i, j in zip(*np.nonzero(change.high), strict=True):
             raw[i + 1] = raw[i + 1] + theta[j + 1] * change[i, j]
     return raw
 
@@ -187,3 +189,21 @@ def _plain(layout: Layout) -> Mask:
     plain = np.zeros(layout.size + 1, bool)
     plain[1 + layout.dense_at] = [not monomial.centred for monomial in layout.design.columns.dense]
     return plain
+
+
+def _centring(layout: Layout) -> Twofold:
+    """How much of each raw column is in each centred one, beside itself."""
+    return layout.raw(Twofold(np.eye(layout.size))) - np.eye(layout.size)  # type: ignore[no-any-return]
+
+
+def _near_centres(layout: Layout, means: Floats, variances: Floats) -> Mask:
+    """Far from the centre that all the groups share, a power looks aliased even where it is not."""
+    design, near = layout.design, np.ones(means.shape[1], bool)
+    assert isinstance(design, FormulaDesign)
+    degree = max(sum(power for _, power in powers) for _, powers, _ in design.columns.centred)
+    for atom, centre in design.centres.items():
+        if (alone := Monomial((((atom, -1), 1),), False)) not in design.columns.dense or not design.intercept:
+            return np.zeros(len(near), bool)
+        at = 1 + layout.dense_at[design.columns.dense.index(alone)]
+        near &= (variances[at] == 0) | ((means[at] - centre) ** 2 <= _FAR ** (2 / degree) * variances[at])
+    return near

@@ -12,10 +12,7 @@ from leastwise.solvers.solution import Solution
 
 
 def solve_running(running: Running, collinear: str, forgetting: float = 1.0) -> list[Solution]:
-    assert running.storage is not None
-    solutions, shortfall = solve_moments(
-        running.found(forgetting), running.storage, collinear, "the normal equation on running sums"
-    )
+    solutions, shortfall = solve_sums(running, collinear, "the normal equation on running sums", forgetting)
     if shortfall:
         warn(shortfall)
     if forgetting == 1:
@@ -23,6 +20,16 @@ def solve_running(running: Running, collinear: str, forgetting: float = 1.0) -> 
     rows = running.census.rows
     remark = f"Forgetting: {forgetting:.10g} a row, so the {rows:,} rows count as {running.count:,.1f}"
     return [replace(solution, remarks=(remark,)) for solution in solutions]
+
+
+def solve_sums(
+    running: Running, collinear: str, reason: str, forgetting: float = 1.0
+) -> tuple[list[Solution], str | None]:
+    """As `solve_moments`."""
+    assert running.based is not None and running.storage is not None
+    found = running.found(forgetting)
+    system = running.based.system(found.layout.absorbing())
+    return solve_moments(found, running.storage, collinear, reason, system)
 
 
 def running_ridge(running: Running, alpha: float) -> list[Floats]:
