@@ -21,10 +21,12 @@ from benchmarks.job import Job
 GAP = 1e-5  # of the target's variance, which is how scikit-learn's tol is measured too
 
 
-def synthetic(rows: int, columns: int, real: int) -> tuple[Any, Any]:
-    """Independent, standardised columns, of which the first `real` matter."""
+def synthetic(rows: int, columns: int, real: int, correlation: float = 0.0) -> tuple[Any, Any]:
+    """Standardised columns, each pair with the same correlation, of which the first `real` matter."""
     random = np.random.default_rng(0)
     X = random.standard_normal((rows, columns))
+    if correlation:
+        X += (correlation / (1 - correlation)) ** 0.5 * random.standard_normal((rows, 1))
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     y = X[:, :real] @ random.standard_normal(real) + real**0.5 * random.standard_normal(rows)
     return X, y - y.mean()
@@ -74,7 +76,7 @@ def tall(folder: Path) -> Iterator[Job]:
     code = "as.matrix(coef(cv.glmnet(X, y), s = 'lambda.min'))[-1]"
     with glmnet(folder, code, X=X, y=y) as peers:
         if peers:
-            yield Job("The same, against glmnet", ours, peers, 1, 1e-2)
+            yield Job("Lasso by 10-fold CV, 200,000 × 100, against glmnet", ours, peers, 1, 1e-2)
     strengths = np.geomspace(1e-6, 10, 50)
 
     def ridge(name: str, choice: str, rows: int, target: float | None) -> Job:
@@ -113,9 +115,9 @@ def tall(folder: Path) -> Iterator[Job]:
     )
 
 
-def wide(folder: Path) -> Iterator[Job]:
+def wide(folder: Path, correlation: float) -> Iterator[Job]:
     """Each contestant returns its path, and is judged by the cost that it reached."""
-    X, y = synthetic(500, 20_000, 30)
+    X, y = synthetic(500, 20_000, 30, correlation)
     X, strengths = np.asfortranarray(X), grid(X, y, 0.01)
 
     def excess(ours: Any, theirs: Any) -> float:
@@ -133,12 +135,16 @@ def wide(folder: Path) -> Iterator[Job]:
     peer = {
         "scikit-learn": lambda: linear_model.lasso_path(X, y, alphas=strengths, tol=GAP, max_iter=10**5)[1].T
     }
-    yield Job("Lasso path, 500 × 20,000, to a gap of 1e-5", ours, peer, 2, GAP, excess)
+    shape = "500 × 20,000" + (f", correlation {correlation}" if correlation else "")
+    if not correlation:  # with it, scikit-learn takes minutes
+        yield Job(f"Lasso path to a gap of 1e-5, {shape}", ours, peer, 2, GAP, excess)
     code = "as.matrix(glmnet(X, y, lambda = strengths)$beta)"
     with glmnet(folder, code, X=X, y=y, strengths=strengths) as peers:
-        yield Job("The same, against glmnet and skglm", ours, peers | {"skglm": by_skglm}, 1, GAP, excess)
+        yield Job(
+            f"Lasso path, {shape}, against specialists", ours, peers | {"skglm": by_skglm}, 1, GAP, excess
+        )
     yield Job(
-        "Ridge at one strength, 500 × 20,000",
+        f"Ridge at one strength, {shape}",
         lambda: lw.fit(X, y, penalty=lw.ridge(1.0)).coef[1:],
         {"scikit-learn": lambda: linear_model.Ridge(len(y)).fit(X, y).coef_},
     )
@@ -177,5 +183,6 @@ def others() -> Iterator[Job]:
 def jobs(folder: Path) -> Iterator[Job]:
     warnings.filterwarnings("ignore", module="skglm")
     yield from tall(folder)
-    yield from wide(folder)
+    yield from wide(folder, 0.0)
+    yield from wide(folder, 0.5)
     yield from others()

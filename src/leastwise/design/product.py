@@ -33,7 +33,7 @@ class Product:
 
     def __call__(self, block: Block, codes: list[Ints]) -> Real:
         total = self._dense_part(block)
-        for (factors, value), table in self._tables:
+        for (factors, value), table in self.tables:
             cells = codes[factors[0]]
             for factor in factors[1:]:
                 cells = cells * (len(self.layout.levels[factor].names) + 1) + codes[factor]
@@ -48,7 +48,7 @@ class Product:
         return isinstance(self.matrix, Twofold)
 
     def _dense_part(self, block: Block) -> Real:
-        panels, origin, matrix = block.features, self.layout.origin, self._dense_matrix
+        panels, origin, matrix = block.features, self.layout.origin, self.dense_matrix
         shift = origin.shift[: self.layout.design.dense]
         whole = len(panels) == 1 and len(panels[0].shape) == 2 and not isinstance(panels[0], Twofold)
         if whole and not self._exact and (not origin.far or is_sparse_panel(panels[0])):
@@ -61,14 +61,14 @@ class Product:
         return total
 
     @cached_property
-    def _dense_matrix(self) -> Real:
+    def dense_matrix(self) -> Real:
         """With a first row for the column of ones."""
         shared = self.layout.bases and self.layout.absorbed is None
         first = self.base if shared else np.zeros((1, self.matrix.shape[1]))
         return rearranged(lambda *parts: np.concatenate(parts), first, self.matrix[self.layout.dense_at])
 
     @cached_property
-    def _tables(self) -> list[tuple[tuple[tuple[int, ...], int | None], Real]]:
+    def tables(self) -> list[tuple[tuple[tuple[int, ...], int | None], Real]]:
         layout, tables = self.layout, []
         if layout.grids:
             padded = rearranged(

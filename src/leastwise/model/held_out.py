@@ -40,8 +40,8 @@ class _Quadratic(Product):
         """Σ w·(dense part + each slot's part − y)², expanded; and the size of the terms that were added."""
         levels = self.layout.levels
         codes = [ours.codes_of(seen.names) for ours, seen in zip(levels, moments.levels, strict=True)]
-        slots = [(Slot(*key), table) for key, table in self._tables]
-        line = rearranged(lambda *parts: np.concatenate(parts), self._dense_matrix, -np.ones((1, 1)))
+        slots = [(Slot(*key), table) for key, table in self.tables]
+        line = rearranged(lambda *parts: np.concatenate(parts), self.dense_matrix, -np.ones((1, 1)))
 
         def amounts(slot: Slot, effects: Real, key: Key) -> Real:
             where = dict(zip(key.factors, moments.tables[key].coordinates(), strict=True))

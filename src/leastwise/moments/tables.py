@@ -68,7 +68,7 @@ class Table:
     def merge(self, other: "Table") -> "Table":
         if np.array_equal(self.cells, other.cells):
             return Table(self.shape, self.cells, self.sums + other.sums)
-        cells, places = np.unique(np.concatenate([self.cells, other.cells]), return_inverse=True)
+        cells, places = _held(np.concatenate([self.cells, other.cells]), self.shape)
         ours, theirs = np.split(places, [len(self.cells)])
         sums = zeros_like(self.sums, len(cells), self.sums.shape[1])
         sums[ours] = self.sums
@@ -95,7 +95,10 @@ def flatten(codes: Sequence[Ints], shape: tuple[int, ...]) -> Ints:
 
 def cells_of(codes: Sequence[Ints], shape: tuple[int, ...]) -> tuple[Ints, Ints]:
     """The cells to hold, and each row's place among them."""
-    flat = flatten(codes, shape)
-    if prod(shape) <= 2 * len(flat) + 256:
+    return _held(flatten(codes, shape), shape)
+
+
+def _held(flat: Ints, shape: tuple[int, ...]) -> tuple[Ints, Ints]:
+    if prod(shape) <= 4 * len(flat) + 256:
         return np.arange(prod(shape)), flat
     return np.unique(flat, return_inverse=True)
