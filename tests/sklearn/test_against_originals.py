@@ -147,8 +147,8 @@ def test_a_column_in_small_units_is_kept():
 @pytest.mark.parametrize("name", ["LinearRegression", "Ridge"])
 def test_large_sparse_data_in_mixed_units(name):
     rng = np.random.default_rng(0)
-    X = sparse.random_array((3000, 1010), density=0.01, format="csr", rng=rng)
-    for scales in (1.0, np.logspace(0, 5, 1010)):
+    X = sparse.random_array((3000, 410), density=0.01, format="csr", rng=rng)
+    for scales in (1.0, np.logspace(0, 5, 410)):
         given, y = X.multiply(scales).tocsr(), rng.normal(size=3000)
         expected = theirs.Ridge(1.0 * (name == "Ridge")).fit(given.toarray(), y).coef_ * scales
         np.testing.assert_allclose(getattr(ours, name)().fit(given, y).coef_ * scales, expected, atol=1e-7)

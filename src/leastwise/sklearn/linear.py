@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _KEPT_COLUMNS = 500  # `fit` keeps the sums for `partial_fit` up to here, where they take 2 MB
 _DUAL_COLUMNS = 400  # past this, wide data goes to the dual of its own accord
-_SPARSE_COLUMNS, _SPARSE_RIDGE_COLUMNS = 1000, 400  # past these, conjugate gradients are tried first
+_SPARSE_COLUMNS = 400  # past this, conjugate gradients are tried first
 _FEW_TARGETS = 4
 _SOLVERS = {"normal": "cholesky", "cg": "sparse_cg"}
 
@@ -148,7 +148,7 @@ class Ridge(_Growing, linear_model.Ridge):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with self._fitting(X, y, sample_weight) as data:
             alphas = self._alphas(data)
-            quick = data.X.shape[1] <= _SPARSE_RIDGE_COLUMNS and min(alphas) > 0 and not self.positive
+            quick = data.X.shape[1] <= _SPARSE_COLUMNS and min(alphas) > 0 and not self.positive
             coef = RidgePath.of(data).at(alphas) if quick else None
             solver, steps = "normal", [1] * len(alphas)
             if coef is None:
@@ -189,8 +189,7 @@ def ridge_solutions(data: Data, alpha: float, positive: bool = False) -> list[So
         values = solutions[0].singular
         if values is not None and len(values) == rows - data.intercept and values[0] < 1e4 * values[-1]:
             return solutions
-    large = columns > (_SPARSE_COLUMNS if penalty is None else _SPARSE_RIDGE_COLUMNS)
-    if large and not (dense or positive) and data.targets.shape[1] <= _FEW_TARGETS:
+    if columns > _SPARSE_COLUMNS and not (dense or positive) and data.targets.shape[1] <= _FEW_TARGETS:
         with warnings.catch_warnings(action="ignore", category=LeastwiseWarning):
             solutions = solve(data.problem, Method("cg", penalty))
         if all(solution.converged for solution in solutions):
