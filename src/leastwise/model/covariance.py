@@ -62,7 +62,7 @@ def deviations(solution: Solution, geometry: Geometry, meat: Meat | None) -> Flo
     of, inverse = Functionals.of(solution, geometry), np.append(1 / geometry.totals, 0.0)
     scale = np.hypot(norms(of.whitened), np.sqrt(inverse[of.own] + of.less * inverse[0]))
     if meat is None:
-        return solution.sigma * scale
+        return solution.sigma * scale  # type: ignore[no-any-return]
     level, first, links = _padded(of, meat)
     with np.errstate(all="ignore"):  # a two-way clustered variance can be negative
         unit = of.whitened / scale[:, None]  # so that nothing is squared at its own, perhaps extreme, size
