@@ -1,1 +1,1 @@
-"""Each module is a suite: the first line of its docstring is its heading, and `jobs(folder)` yields its jobs."""
+"""Each module is a suite: its docstring is its heading, and `jobs(folder)` yields its jobs."""
