@@ -145,7 +145,7 @@ def _block_products(precise: bool, with_low: bool) -> Any:
     height = min(4, LANES // (4 if precise else 2))  # rows of the block whose sums fit in registers at once
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, right, line, steps, total, ahead, ahead_step, *more = arguments
+        left, right, line, steps, total, ahead, ahead_step, last, *more = arguments
         v = _Vectors(builder)
         highs, lows = [], []
         for top in range(0, 4, height):
@@ -161,6 +161,7 @@ def _block_products(precise: bool, with_low: bool) -> Any:
                     for half in (0, 1):
                         index = builder.add(v.times(loop.index, 2), loop.index.type(half))
                         v.prefetch(builder.add(ahead, builder.mul(index, ahead_step)))
+                    v.prefetch(builder.add(last, v.times(loop.index, 8 * LANES)))
                 along = v.times(loop.index, 8 * LANES)
                 for (i, j), high_sum, low_sum in zip(cells, high, low, strict=True):
                     x_at, y_at = (
@@ -190,9 +191,17 @@ def _block_products(precise: bool, with_low: bool) -> Any:
         return context.get_dummy_value()
 
     def fast(
-        typing: Any, left: Any, right: Any, line: Any, steps: Any, total: Any, ahead: Any, step: Any
+        typing: Any,
+        left: Any,
+        right: Any,
+        line: Any,
+        steps: Any,
+        total: Any,
+        ahead: Any,
+        step: Any,
+        last: Any,
     ) -> Any:
-        return types.void(*[types.int64] * 7), emit
+        return types.void(*[types.int64] * 8), emit
 
     def exact(typing: Any, block: Any, bounds: Any) -> Any:
         def unpack(context: Any, builder: Any, signature: Any, tuples: Any) -> Any:
@@ -200,7 +209,7 @@ def _block_products(precise: bool, with_low: bool) -> Any:
                 context, builder, signature, [x for t in tuples for x in cgutils.unpack_tuple(builder, t)]
             )
 
-        return types.void(types.UniTuple(types.int64, 7), types.UniTuple(types.int64, 3)), unpack
+        return types.void(types.UniTuple(types.int64, 8), types.UniTuple(types.int64, 3)), unpack
 
     return intrinsic(exact if precise else fast)
 
@@ -216,14 +225,20 @@ _add_exact_block = _block_products(precise=True, with_low=False)
 _add_twofold_block = _block_products(precise=True, with_low=True)
 
 
-@intrinsic
-def _transpose(typing: Any, source: Any, stride: Any, target: Any, line: Any, shift: Any) -> Any:
-    """Copy a LANES × LANES square of row-major doubles into the tile, less their shift."""
+def _transposition(element: Any) -> Any:
+    """Makes the function that copies a LANES × LANES square of row-major floats into the tile, less
+    the shift.
+    """
+    row_type = ir.VectorType(element, LANES)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         source, stride, target, line, shift = arguments
         v = _Vectors(builder)
-        vectors = [builder.fsub(v.load(source, v.times(stride, k)), v.load(shift)) for k in range(LANES)]
+        rows = [
+            builder.load(v.pointer(source, v.times(stride, k), row_type), align=4, typ=row_type)
+            for k in range(LANES)
+        ]
+        vectors = [builder.fsub(builder.fpext(row, v.type), v.load(shift)) for row in rows]
         for _ in range(LANES.bit_length() - 1):
             even, odd = v.deal(vectors)
             vectors = even + odd
@@ -231,7 +246,12 @@ def _transpose(typing: Any, source: Any, stride: Any, target: Any, line: Any, sh
             v.store(vector, target, v.times(line, k))
         return context.get_dummy_value()
 
-    return types.void(*[types.int64] * 5), emit
+    return intrinsic(
+        lambda typing, source, stride, target, line, shift: (types.void(*[types.int64] * 5), emit)
+    )
+
+
+_transpose_doubles, _transpose_singles = _transposition(ir.DoubleType()), _transposition(ir.FloatType())
 
 
 def _pointer_to(element: Any) -> Any:
@@ -257,18 +277,21 @@ def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 @helper
 def _fill(table: Ints, shift: int, start: int, count: int, tile: int, line: int) -> None:
     """Copy `count` rows into the tile, less the shift, and pad them with zeros to whole vectors."""
-    run = 0  # how many neighbouring columns, from column 1, are rows of one matrix of doubles
-    while run + 1 < len(table) and table[run + 1, 2] == 8 and table[run + 1, 1] == table[1, 1]:
-        if table[run + 1, 0] != table[1, 0] + 8 * run:
+    run, size = 0, table[1, 2]  # how many neighbouring columns, from column 1, are rows of one matrix
+    while run + 1 < len(table) and table[run + 1, 2] == size and table[run + 1, 1] == table[1, 1]:
+        if table[run + 1, 0] != table[1, 0] + size * run:
             break
         run += 1
     squared = count - count % LANES if run >= LANES else 0
-    stride = 8 * table[1, 1]
+    stride = size * table[1, 1]
     for row in range(0, squared, LANES):
         for corner in range(0, run, LANES):
             j = min(corner, run - LANES)
-            source = table[1, 0] + (start + row) * stride + 8 * j
-            _transpose(source, stride, tile + (j + 1) * line + 8 * row, line, shift + 8 * j)
+            source, to = table[1, 0] + (start + row) * stride + size * j, tile + (j + 1) * line + 8 * row
+            if size == 8:
+                _transpose_doubles(source, stride, to, line, shift + 8 * j)
+            else:
+                _transpose_singles(source, stride, to, line, shift + 8 * j)
     for j in range(len(table)):
         step, first = table[j, 1], squared if 1 <= j <= run else 0
         source = table[j, 0] + start * step * table[j, 2]
@@ -277,8 +300,11 @@ def _fill(table: Ints, shift: int, start: int, count: int, tile: int, line: int)
             value = _doubles(source)[0] - by
             for i in range(count):
                 target[i] = value
-        elif table[j, 2] == 4:
+        elif table[j, 2] == 4 and step == 1:
             for i in range(count):
+                target[i] = _singles(source)[i] - by
+        elif table[j, 2] == 4:
+            for i in range(first, count):
                 target[i] = _singles(source)[i * step] - by
         elif step == 1:
             for i in range(count):
@@ -291,20 +317,21 @@ def _fill(table: Ints, shift: int, start: int, count: int, tile: int, line: int)
 
 
 @helper
-def _ahead(table: Ints, start: int, length: int, block: int) -> tuple[int, int]:
-    """Where this block should prefetch from the next tile's rows, so that memory works while we multiply."""
+def _ahead(table: Ints, start: int, length: int, block: int) -> tuple[int, int, int]:
+    """Where this block should prefetch from the next tile's rows, so that memory works while we multiply.
+
+    It is an address and a step for the features, and an address in the last column, which is the target.
+    """
     lines = 2 * length // LANES  # one block makes this many prefetches
     stride = table[1, 1] * table[1, 2]
+    last = table[-1, 0] + start * table[-1, 1] * table[-1, 2]
     if len(table) > 2 and 0 < table[2, 0] - table[1, 0] < stride:  # row-major: the tile is one stretch
-        if block * lines * 64 < length * stride:
-            return table[1, 0] + start * stride + block * lines * 64, 64
-        block -= (length * stride + lines * 64 - 1) // (lines * 64)
-        j = len(table) - 1 - block
-        j = j if block == 0 else 0
-    else:
-        j = block + 1 if block + 1 < len(table) else 0
-    stride = table[j, 1] * table[j, 2]
-    return table[j, 0] + start * stride, stride * length // lines if j else 0
+        inside = block * lines * 64 < length * stride
+        return (table[1, 0] + start * stride + block * lines * 64, 64, last) if inside else (last, 0, last)
+    if block + 2 >= len(table):
+        return last, 0, last
+    stride = table[block + 1, 1] * table[block + 1, 2]
+    return table[block + 1, 0] + start * stride, stride * length // lines, last
 
 
 @kernel
@@ -326,9 +353,11 @@ def _fast_gram(table: Ints, shift: Floats, rows: int, weighted: bool, tile: Floa
         for panel in range(0, blocks, PANEL):
             for i in range(panel, blocks):
                 for j in range(panel, min(panel + PANEL, i + 1)):
-                    ahead, step = _ahead(table, start + length, length, done)
+                    ahead, step, last = _ahead(table, start + length, length, done)
                     total = sums + 256 * (i * (i + 1) // 2 + j)
-                    _add_block(base + 4 * i * line, base + 4 * j * line, line, steps, total, ahead, step)
+                    _add_block(
+                        base + 4 * i * line, base + 4 * j * line, line, steps, total, ahead, step, last
+                    )
                     done += 1
 
 
@@ -422,9 +451,9 @@ def _precise_gram(
         for panel in range(0, blocks, PANEL):
             for i in range(panel, blocks):
                 for j in range(panel, min(panel + PANEL, i + 1)):
-                    ahead, step = _ahead(table, start + length, length, done)
+                    ahead, step, last = _ahead(table, start + length, length, done)
                     total = sums + 256 * (i * (i + 1) // 2 + j)
-                    block = (base + 4 * i * line, base + 4 * j * line, line, steps, total, ahead, step)
+                    block = (base + 4 * i * line, base + 4 * j * line, line, steps, total, ahead, step, last)
                     if notes[2, 4 * i + 3] + notes[2, 4 * j + 3] == 0:
                         _add_exact_block(block, (triples + 32 * i, bounds + 32 * j, gap))
                     else:

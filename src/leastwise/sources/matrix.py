@@ -54,7 +54,7 @@ class MatrixSource(Source):
         count = max(
             min(cells // _LEAST_CELLS, self.rows // (12 * columns), 16), cells // max(most, 12 * columns**2)
         )
-        if cells * (1 + columns / 24) > _THREADED_WORK and self.threads != 1:
+        if cells * (1 + columns / 24) > _THREADED_WORK and self.threads != 1 and self.rows > columns:
             count = max(count + count % 2, 2)
         return (partial(self._batch, rows) for rows in chunks(self.rows, -(-self.rows // max(count, 1)) or 1))
 
