@@ -11,7 +11,7 @@ from leastwise.design.block import Block, Screening
 from leastwise.design.layout import Layout
 from leastwise.design.origin import choose_origin, magnitudes
 from leastwise.design.product import level_codes
-from leastwise.kernels.gram import is_sparse_panel, shifted
+from leastwise.kernels.gram import SQUARES, is_sparse_panel, shifted
 from leastwise.kernels.twofold import rounded
 from leastwise.moments.census import Census
 from leastwise.moments.folds import Dealer
@@ -20,7 +20,6 @@ from leastwise.moments.problem import Problem
 from leastwise.sources.batch import Batch
 
 _DENSE_CELLS = 2**21  # up to here, dummies are written out, which spares loading scipy.sparse
-_SQUARES = 1e-200, 1e200
 _Kept = tuple[Moments, list[tuple[Block, Ints]]]
 
 
@@ -95,7 +94,7 @@ def _in_range(block: Block) -> bool:
             panel = panel.reshape(len(panel), -1)
             with np.errstate(all="ignore"):
                 squares = np.einsum("ij,ij->j", panel, panel)
-            if squares.max() > _SQUARES[1] or panel[:, squares < _SQUARES[0]].any():
+            if squares.max() > SQUARES[1] or panel[:, squares < SQUARES[0]].any():
                 return False
     return True
 

@@ -1,5 +1,6 @@
 """Ridge with too many columns for a Gram matrix: by the dual, or by conjugate gradients if rows are many."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,11 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.kernels.gram import chunks
 from leastwise.solvers.lasso import Effort
+from leastwise.solvers.normal import triangular_inverse
 from leastwise.solvers.training import RowTraining, Trace
 
 _CHUNK_CELLS = 2**20
+_WELL_CONDITIONED = 1e-6  # a strength of this share of the kernel's norm needs no eigenvalues
 
 
 class Dual:
@@ -22,37 +25,48 @@ class Dual:
         self.free_lines = training.fitted(training.lines(self.free), self.free, np.eye(len(self.free)))
         lines = np.vstack([training.root] * intercept + [self.free_lines])[:, self.rows]
         vectors, sizes, _ = np.linalg.svd(lines.T, full_matrices=False)
-        fixed = vectors[:, sizes > 1e-10]
-        self.kernel = self._kernel()
-        projected = self.kernel - fixed @ (fixed.T @ self.kernel)
-        projected -= (projected @ fixed) @ fixed.T
-        size = projected.trace() / len(projected) or 1.0
-        values, vectors = np.linalg.eigh(
-            projected - size * fixed @ fixed.T
-        )  # which sorts the fixed ones first
-        self.values, self.vectors = values[fixed.shape[1] :], vectors[:, fixed.shape[1] :]
-        self.null = self.values <= 1e-14 * self.values.max(initial=0.0)  # as repeated rows make
-        self.values[self.null], self.slopes = 0.0, fixed.shape[1] - intercept
+        self.fixed = fixed = vectors[:, sizes > 1e-10]
+        self.kernel, self.slopes = self._kernel(), fixed.shape[1] - intercept
+        self.projected = self.kernel - fixed @ (fixed.T @ self.kernel)
+        self.projected -= (self.projected @ fixed) @ fixed.T
+
+    @cached_property
+    def spectrum(self) -> tuple[Floats, Floats]:
+        """The eigenvalues and eigenvectors outside the fixed directions, which are made to sort first."""
+        size, count = self.projected.trace() / len(self.rows) or 1.0, self.fixed.shape[1]
+        values, vectors = np.linalg.eigh(self.projected - size * self.fixed @ self.fixed.T)
+        values[values <= 1e-14 * values[count:].max(initial=0.0)] = 0.0  # as repeated rows make
+        return values[count:], vectors[:, count:]
+
+    def _solve(self, y: Floats, strengths: Floats) -> tuple[Floats, Floats]:
+        """The dual solution, and the effective number of penalised slopes, at each strength."""
+        if len(strengths) == 1 and strengths[0] > _WELL_CONDITIONED * np.linalg.norm(self.projected):
+            root = triangular_inverse(np.linalg.cholesky(self.projected + strengths * np.eye(len(y))).T)
+            y = y - self.fixed @ (y @ self.fixed)
+            return (root @ (y @ root))[None], len(y) - strengths * np.vdot(root, root)
+        values, vectors = self.spectrum
+        gains = (values > 0) / (values + (values == 0) + strengths[:, None])
+        return (gains * (y @ vectors)) @ vectors.T, gains @ values
 
     def trace(self, target: int, strengths: Floats) -> Trace:
         y = self.training.targets[target]
-        gains = ~self.null / (self.values + self.null + strengths[:, None])
         duals = np.zeros((len(strengths), len(y)))
-        duals[:, self.rows] = (gains * (y[self.rows] @ self.vectors)) @ self.vectors.T
+        duals[:, self.rows], freedom = self._solve(y[self.rows], strengths)
         theta = self.training.correlate(duals)
         theta *= self.inverse_l2
         if len(self.free):
             left = y[self.rows] - duals[:, self.rows] @ self.kernel
             theta[:, self.free] = np.linalg.lstsq(self.free_lines.T[self.rows], left.T, rcond=1e-10)[0].T
-        return Trace.direct(theta, self.slopes + gains @ self.values)
+        return Trace.direct(theta, self.slopes + freedom)
 
     def left_out(self, target: int, strengths: Floats) -> Floats:
         """Each row's residual when it is left out, times the root of its share of the weight."""
-        spread = self.values + strengths[:, None]
-        gains = 1 / np.maximum(spread, 1e-30 * (self.values.max(initial=0.0) or 1.0))
-        top = (gains * (self.training.targets[target, self.rows] @ self.vectors)) @ self.vectors.T
+        values, vectors = self.spectrum
+        spread = values + strengths[:, None]
+        gains = 1 / np.maximum(spread, 1e-30 * (values.max(initial=0.0) or 1.0))
+        top = (gains * (self.training.targets[target, self.rows] @ vectors)) @ vectors.T
         with np.errstate(all="ignore"):
-            return top / (gains @ self.vectors.T**2)  # type: ignore[no-any-return]
+            return top / (gains @ vectors.T**2)  # type: ignore[no-any-return]
 
     def _kernel(self) -> Floats:
         training, sizes = self.training, np.sqrt(self.inverse_l2)

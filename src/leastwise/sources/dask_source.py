@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from leastwise.errors import LeastwiseError, import_extra
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.joined import JoinedSource, mismatch
+from leastwise.sources.lazy_mapping import LazyMapping
 from leastwise.sources.numpy_columns import library_of
 from leastwise.sources.source import Part, Source, merge_in_tree
 
@@ -37,7 +38,8 @@ class DaskSource(Source):
 
     @property
     def kinds(self) -> Mapping[str, Kind]:
-        return {**self.like.kinds, **self._extra} if self._extra else self.like.kinds
+        own, extra = self.like.kinds, self._extra
+        return LazyMapping([*own, *extra], lambda name: extra.get(name) or own[name]) if extra else own
 
     @property
     def rows(self) -> int:

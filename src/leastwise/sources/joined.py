@@ -2,13 +2,13 @@
 column name.
 """
 
-from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from leastwise.errors import LeastwiseError
 from leastwise.sources.batch import Batch, Kind, Request
+from leastwise.sources.lazy_mapping import LazyMapping
 from leastwise.sources.numpy_columns import Stored, store
 from leastwise.sources.source import Part, Source
 from leastwise.sources.table import read_as
@@ -29,10 +29,10 @@ class JoinedSource(Source):
         if inner.in_memory:
             self._check_length(inner.rows)
 
-    @property
+    @cached_property
     def kinds(self) -> Mapping[str, Kind]:
-        extra = {name: column.kind for name, column in self.extra.items()}
-        return _Both(extra, self.inner.kinds)  # type: ignore[arg-type]
+        inner, extra = self.inner.kinds, self.extra
+        return LazyMapping([*inner, *extra], lambda name: extra[name].kind if name in extra else inner[name])
 
     @property
     def rows(self) -> int:
@@ -98,10 +98,3 @@ def mismatch(name: str, values: int, table: str, rows: str) -> LeastwiseError:
     return LeastwiseError(
         f"{name.strip('()')} has {values:,} values, but {table} has {rows} rows. Give one value for each row."
     )
-
-
-class _Both(ChainMap[str, Kind]):
-    """Lists names without looking at their columns."""
-
-    def __iter__(self) -> Iterator[str]:
-        return (name for mapping in reversed(self.maps) for name in mapping)

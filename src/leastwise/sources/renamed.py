@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from leastwise.sources.batch import Batch, Kind, Request
+from leastwise.sources.lazy_mapping import LazyMapping
 from leastwise.sources.source import Part, Source
 
 T = TypeVar("T")
@@ -21,9 +23,10 @@ class _Renamed(Source):
         self.inner, self.own = inner, own
         self.name, self.in_memory, self.threads = inner.name, inner.in_memory, inner.threads
 
-    @property
+    @cached_property
     def kinds(self) -> Mapping[str, Kind]:
-        return {**self.inner.kinds, **{name: self.inner.kinds[own] for name, own in self.own.items()}}
+        inner, own = self.inner.kinds, self.own
+        return LazyMapping([*inner, *own], lambda name: inner[own.get(name, name)])
 
     @property
     def rows(self) -> int:

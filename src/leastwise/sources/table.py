@@ -10,6 +10,7 @@ from leastwise.errors import LeastwiseError, quoted
 from leastwise.kernels.gram import chunks
 from leastwise.kernels.threads import run_in_order
 from leastwise.sources.batch import Batch, Column, Kind, Labels, Numbers, Request
+from leastwise.sources.lazy_mapping import LazyMapping
 from leastwise.sources.numpy_columns import Stored, store
 from leastwise.sources.source import SAMPLE_ROWS, Part, Source
 
@@ -17,50 +18,33 @@ BATCH_ROWS = 2**16
 _BATCH_CELLS = 2**22
 
 
-class _Columns(Mapping[str, Kind]):
+class TableSource(Source):
     """Looks at a column only when asked, so that unused ones cost nothing and cannot fail."""
 
-    def __init__(self, keys: Any, get: Callable[[Any], Any]) -> None:
-        self.key_of: dict[str, list[Any]] = {}
-        for key in keys:
-            self.key_of.setdefault(str(key), []).append(key)
-        self.fetch = get
-        self.stored: dict[str, Stored] = {}
-
-    def column(self, name: str) -> Stored:
-        if name not in self.stored:
-            if len(self.key_of[name]) > 1:
-                raise LeastwiseError(f"More than one column is named {quoted(name)}. Rename them.")
-            self.stored[name] = store(name, self.fetch(self.key_of[name][0]))
-        return self.stored[name]
-
-    def __getitem__(self, name: str) -> Kind:
-        return self.column(name).kind
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.key_of
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.key_of)
-
-    def __len__(self) -> int:
-        return len(self.key_of)
-
-
-class TableSource(Source):
     in_memory = True
 
     def __init__(self, keys: Any, get: Callable[[Any], Any]) -> None:
-        self.columns = _Columns(keys, get)
+        self._keys: dict[str, list[Any]] = {}
+        for key in keys:
+            self._keys.setdefault(str(key), []).append(key)
+        self._get = get
+        self._stored: dict[str, Stored] = {}
 
     @property
     def kinds(self) -> Mapping[str, Kind]:
-        return self.columns
+        return LazyMapping(self._keys, lambda name: self._column(name).kind)
 
     @cached_property
     def rows(self) -> int:
-        first = next(iter(self.columns.stored or self.columns), None)
-        return 0 if first is None else self.columns.column(first).rows
+        first = next(iter(self._stored or self._keys), None)
+        return 0 if first is None else self._column(first).rows
+
+    def _column(self, name: str) -> Stored:
+        if name not in self._stored:
+            if len(self._keys[name]) > 1:
+                raise LeastwiseError(f"More than one column is named {quoted(name)}. Rename them.")
+            self._stored[name] = store(name, self._get(self._keys[name][0]))
+        return self._stored[name]
 
     def parts(self, request: Request) -> Iterator[Part]:
         self._prepare(request)
@@ -76,8 +60,8 @@ class TableSource(Source):
 
     def identifiers(self) -> Mapping[str, str]:
         reasons = {}
-        for name in self.columns:
-            column = self.columns.column(name)
+        for name in self._keys:
+            column = self._column(name)
             if column.kind == "text" and column.rows > 2:
                 labels = column.read(slice(None))
                 if isinstance(labels, Labels) and len(labels.levels) >= column.rows == len(
@@ -92,21 +76,19 @@ class TableSource(Source):
 
     def _prepare(self, request: Request) -> None:
         """Check the lengths, and code long text columns side by side."""
-        columns = {name: self.columns.column(name) for name in request}
+        columns = {name: self._column(name) for name in request}
         for name, column in columns.items():
             if column.rows != self.rows:
                 raise LeastwiseError(
                     f"Column {quoted(name)} has {column.rows:,} rows, but "
-                    f"{quoted(next(iter(self.columns.stored)))} has {self.rows:,}. Every column must have "
+                    f"{quoted(next(iter(self._stored)))} has {self.rows:,}. Every column must have "
                     "the same length."
                 )
         if self.rows > BATCH_ROWS:
             list(run_in_order(columns[name].labels for name, kind in request.items() if kind == "text"))
 
     def _batch(self, request: Request, rows: slice) -> Batch:
-        columns = {
-            name: read_as(name, self.columns.column(name), kind, rows) for name, kind in request.items()
-        }
+        columns = {name: read_as(name, self._column(name), kind, rows) for name, kind in request.items()}
         return Batch(columns, len(range(self.rows)[rows]), done=rows.stop / max(self.rows, 1))
 
 

@@ -19,13 +19,13 @@ from leastwise.sources.files.formats import open_table
 from leastwise.sources.files.identifiers import find_identifiers
 from leastwise.sources.files.inputs import InputFile, Paths, find_inputs, spelled
 from leastwise.sources.files.labels import LabelBook
-from leastwise.sources.files.lazy_mapping import LazyMapping
 from leastwise.sources.files.lookahead import Lookahead
 from leastwise.sources.files.options import ReadOptions
 from leastwise.sources.files.originals import proven_types, with_types
 from leastwise.sources.files.styles import Style
 from leastwise.sources.files.table import Chunk, ChunkTask
 from leastwise.sources.files.totals import Totals
+from leastwise.sources.lazy_mapping import LazyMapping
 from leastwise.sources.polars_columns import check_not_forked
 from leastwise.sources.source import Part, Source
 

@@ -1,6 +1,6 @@
 """A mapping whose keys are known and whose values are worked out on demand."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -9,8 +9,8 @@ T = TypeVar("T")
 class LazyMapping(Mapping[str, T]):
     """Only the columns that are asked about get judged."""
 
-    def __init__(self, names: Sequence[str], judge: Callable[[str], T]) -> None:
-        self._names, self._judge = dict.fromkeys(names), judge
+    def __init__(self, names: Iterable[str], judge: Callable[[str], T]) -> None:
+        self._names, self._judge = names if isinstance(names, dict) else dict.fromkeys(names), judge
 
     def __getitem__(self, name: str) -> T:
         if name not in self._names:
