@@ -22,7 +22,7 @@ print(fit.params["x1"], fit.bse["x1"])""",
     "Polars + pyfixest": """
 import sys, polars as pl, pyfixest as pf
 read = pl.read_csv if sys.argv[1].endswith("csv") else pl.read_parquet
-fit = pf.feols(sys.argv[2] + " | a", read(sys.argv[1]), vcov="iid")
+fit = pf.feols(sys.argv[2] + " | a", read(sys.argv[1]), vcov={"CRV1": "a"} if sys.argv[3:] else "iid")
 print(fit.coef()["x1"], fit.se()["x1"])""",
 }
 R_SCRIPT = """a <- commandArgs(TRUE); fit <- lm(as.formula(paste(a[2], "+ a")), data.table::fread(a[1]))
@@ -37,21 +37,23 @@ def run(*command):
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
 
 
-def ours(path):
-    return [Path(sys.executable).with_name("leastwise"), "fit", path, f"{FORMULA} + a", "--json"]
+def ours(path, *flags):
+    return [Path(sys.executable).with_name("leastwise"), "fit", path, f"{FORMULA} + a", "--json", *flags]
 
 
 def peak(command):
     return f"{int(run(sys.executable, '-c', MEASURE, *command).stderr.split()[-1]) / 1024:,.0f} MB"
 
 
-def job(name, path, peers, target, note=None):
+def job(name, path, peers, target, note=None, flags=()):
     def answer():
-        row = json.loads(run(*ours(path)).stdout)["coefficients"][1]
+        row = json.loads(run(*ours(path, *flags)).stdout)["coefficients"][1]
         return row["estimate"], row["stderr"]
 
     commands = {
-        peer: [sys.executable, "-c", SCRIPTS[peer], path, FORMULA] for peer in peers if peer in SCRIPTS
+        peer: [sys.executable, "-c", SCRIPTS[peer], path, FORMULA, *flags]
+        for peer in peers
+        if peer in SCRIPTS
     }
     if "R with fread" in peers and shutil.which("Rscript"):
         commands["R with fread"] = ["Rscript", "-e", R_SCRIPT.replace("\n", "; "), path, FORMULA]
@@ -60,7 +62,11 @@ def job(name, path, peers, target, note=None):
         for peer, command in commands.items()
     }
     return Job(
-        name, answer, contestants, target, note=note or (lambda: f"our peak memory is {peak(ours(path))}")
+        name,
+        answer,
+        contestants,
+        target,
+        note=note or (lambda: f"our peak memory is {peak(ours(path, *flags))}"),
     )
 
 
@@ -83,3 +89,4 @@ def jobs(folder):
 
     yield job(f"CSV, 5,000,000 rows, {size}", csv, [*SCRIPTS, "R with fread"], 3, memory)
     yield job("Parquet, 5,000,000 rows", parquet, ["Polars + pyfixest"], 5)
+    yield job("CSV, 5,000,000 rows, clustered", csv, ["Polars + pyfixest"], None, flags=("--cluster", "a"))

@@ -1,10 +1,12 @@
-"""Formulas on frames, with standard errors."""
+"""Formulas on frames and on files, from Python, with standard errors."""
 
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyfixest as pf
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import leastwise as lw
@@ -52,6 +54,36 @@ def features(data):
     yield "clustered", (plain, {"cluster": "firm"}), (plain, {"vcov": {"CRV1": "firm"}}), (plain, groups)
 
 
+def saving(folder, model, theirs):
+    def our_round_trip():
+        model.save(folder / "model.json")
+        return np.sort(lw.load(folder / "model.json").coef)
+
+    def their_round_trip():
+        theirs.save(folder / "model.pickle")
+        return np.sort(sm.load(str(folder / "model.pickle")).params)
+
+    yield Job(
+        f"Save and load {len(model.coef)} coefficients", our_round_trip, {"statsmodels": their_round_trip}
+    )
+
+
+def on_files(folder):
+    formula = "y ~ x1 + x2 + x3 + x4 + a"
+    for size in (100, 100_000):
+        data = pl.from_pandas(table(size, 4, {"a": 5}).round(6))
+        for kind, write, read in (
+            ("CSV", data.write_csv, pd.read_csv),
+            ("Parquet", data.write_parquet, pd.read_parquet),
+        ):
+            write(path := folder / f"{size}.{kind.lower()}")
+            peers = {
+                "pandas + statsmodels": lambda read=read, path=path: statsmodels(formula, read(path)),
+                "pandas + pyfixest": lambda read=read, path=path: pyfixest(formula, read(path), vcov="iid"),
+            }
+            yield Job(f"{size:,} rows, from {kind}", partial(ours, formula, path), peers)
+
+
 def jobs(folder):
     data = table(650_000, 4, {"a": 8, "b": 25, "c": 60, "firm": 20_000})
     formula, absorbed = "y ~ x1 + x2 + x3 + x4 + a + b + c", "y ~ x1 + x2 + x3 + x4 | a + b + c"
@@ -90,6 +122,7 @@ def jobs(folder):
         lambda: model.diagnose(data[:20_000])["cooks_distance"].to_numpy(),
         {"statsmodels": lambda: theirs.get_influence().cooks_distance[0]},
     )
+    yield from saving(folder, model, theirs)
     small = table(300, 4, {"a": 4}), "y ~ x1 + x2 + x3 + x4 + a"
     yield Job(
         "300 rows, one text column",
@@ -97,7 +130,8 @@ def jobs(folder):
         {"statsmodels": partial(statsmodels, *small[::-1])},
         2,
     )
-    for size in (100, 100_000, 3_000_000):
+    yield from on_files(folder)
+    for size in (100, 100_000, 10_000_000):
         data = table(size, 4, {"a": 3, "b": 4, "firm": int(np.sqrt(size))}, seed=1)
         for name, (formula, options), fixest, models in features(data):
             peers = {"pyfixest": partial(pyfixest, fixest[0], data, **fixest[1])}
