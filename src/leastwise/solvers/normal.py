@@ -43,7 +43,7 @@ def solve_normal(problem: Problem, collinear: str, reason: str) -> list[Solution
 def starts_precise(problem: Problem) -> bool:
     """Whether the first pass is made in double-double, to save a second."""
     parsed = not problem.source.in_memory and isinstance(problem.design, FormulaDesign)
-    return parsed and problem.design.dense <= _CHEAP_PRECISE_COLUMNS
+    return parsed and problem.compiled and problem.design.dense <= _CHEAP_PRECISE_COLUMNS
 
 
 def solve_quickly(problem: Problem, collinear: str, reason: str) -> list[Solution] | None:

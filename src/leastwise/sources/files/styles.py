@@ -61,7 +61,11 @@ def guess_style(cells: pl.Series, options: ReadOptions) -> Style:
     if digitless and plain.null_count() == len(plain):
         return Style("text")
     unit = guess_unit(words, plain.null_count() / len(plain))
-    numbers = {mark: read_numbers(cells, mark, unit) for mark in _MARKS}
+    # Labels repeat, so where no cell is a plain number the distinct ones are tried first.
+    few = plain.null_count() == len(plain) and 4 * len(odd) < len(cells)
+    numbers = {mark: read_numbers(odd if few else cells, mark, unit) for mark in _MARKS}
+    if few and any(map(_count, numbers.values())):
+        numbers = {mark: read_numbers(cells, mark, unit) for mark in _MARKS}
     marks, count = _best(list(numbers), numbers.__getitem__)
     if 2 * count >= len(cells) or _distinct(numbers[marks[0]]) >= max(_MANY_NUMBERS, 2 * len(odd)):
         return replace(_mark_evidence(cells, numbers, marks), unit=unit)
