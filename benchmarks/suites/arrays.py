@@ -1,8 +1,11 @@
 """Arrays: our fit with standard errors, the peers' without."""
 
+import tracemalloc
 from functools import partial
 
 import numpy as np
+import polars as pl
+import polars_ds as pds
 import statsmodels.api as sm
 from glum import GeneralizedLinearRegressor
 from polars_ds.linear_models import LR
@@ -44,6 +47,9 @@ def peers(X, y, weights=None):
     if weights is None and X.dtype == np.float64:
         found["polars-ds"] = lambda: LR(has_bias=True).fit(X, y.reshape(-1, 1)).coeffs()
     if X.size <= SLOW_PEERS_CELLS:
+        frame = pl.DataFrame(X).with_columns(y=y)
+        report = pds.lin_reg_report(*frame.columns[:-1], target="y", add_bias=True)
+        found["polars-ds with errors"] = lambda: frame.select(report).to_series().struct["beta"][:-1]
         found["LinearRegression"] = estimator(LinearRegression)
         found["glum"] = estimator(partial(GeneralizedLinearRegressor, alpha=0))
         found["statsmodels"] = lambda: (
@@ -58,9 +64,31 @@ def job(name, X, y, weights=None, **options):
     )
 
 
+def extra_memory(X, y):
+    tracemalloc.start()
+    ours(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"we use {peak / 1e6:.1f} MB beside X"
+
+
+def both_tiers(X, y):
+    """Next to no noise makes the fast tier's bound fail, so the fit pays for both tiers."""
+    quiet = X @ ours(X, y)
+    quiet += 1e-7 * (y - quiet - (y - quiet).mean())
+    assert "double-double" in lw.fit(X, quiet).solution.reason
+    name = f"{len(X):,} × {X.shape[1]:,}, precise tier"
+    return Job(name, partial(ours, X, quiet), {"our fast tier": partial(ours, X, y)}, 0.2)
+
+
 def jobs(folder):
     for shape, target in TARGETS.items():
-        yield job("", *arrays(*shape), target=target)
+        X, y = arrays(*shape)
+        yield job(
+            "", X, y, target=target, note=partial(extra_memory, X, y) if X.size > SLOW_PEERS_CELLS else None
+        )
+        if X.size > SLOW_PEERS_CELLS:
+            yield both_tiers(X, y)
     for shape in ((1000, 8), (100_000, 5), (1_300_000, 37), (90_000, 310)):
         yield job("", *arrays(*shape))
     X, y = arrays(2_000_000, 24)
