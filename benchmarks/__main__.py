@@ -48,13 +48,15 @@ def run_suite(name: str, only: str) -> None:
             ratio = peers[0][0] / seconds
             others = [text for _, text in peers[1:]] + ([job.note()] if job.note else [])
             target = (
-                "" if job.target is None else f"{job.target:g}×" + ("" if ratio >= job.target else " missed")
+                ""
+                if job.target is None
+                else f"{job.target:.3g}×" + ("" if ratio >= job.target else " missed")
             )
             cells = [
                 job.name,
                 duration(seconds),
                 peers[0][1],
-                f"{ratio:.{1 if ratio < 20 else 0}f}×",
+                f"{ratio:.{2 if ratio < 1.1 else 1 if ratio < 20 else 0}f}×",
                 target,
                 "; ".join(others),
             ]

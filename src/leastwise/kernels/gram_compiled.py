@@ -33,9 +33,7 @@ def compiled_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None,
     blocks = (size + 3) // 4
     length = LANES * (32 if size <= 20 or precise else 64)  # each lane's plain sum is this short
     highs = [_readable(rounded(panel)) for panel in panels]
-    table = _addresses(
-        [np.broadcast_to(_ONE, 1) if weights is None else (weights := _readable(weights)), *highs]
-    )
+    table = _addresses([_ONE if weights is None else (weights := _readable(weights)), *highs])
     tile = _aligned(2 if precise else 1, 4 * blocks, length + 8)  # the 8 keep lines off one cache set
     totals = _aligned(blocks * (blocks + 1) // 2, 2, 16)
     rows, weighted = len(highs[0]), weights is not None
@@ -49,7 +47,7 @@ def compiled_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None,
         for panel in panels
     ]
     has_low = any(isinstance(panel, Twofold) for panel in panels)
-    low_table = _addresses([np.broadcast_to(_ZERO, 1), *lows]) if has_low else table[:0]
+    low_table = _addresses([_ZERO, *lows]) if has_low else table[:0]
     _precise_gram(table, low_table, shift, rows, weighted, tile, totals, np.zeros((3, 4 * blocks)))
     _unpack(totals, result)
     return Twofold(result[0], result[1])
@@ -63,13 +61,16 @@ def _readable(panel: Floats) -> Floats:
 
 def _addresses(panels: Sequence[Floats]) -> Ints:
     """For each column: its address, the elements from one row to the next, and the bytes of an element."""
-    table: list[tuple[int, int, int]] = []
+    table: list[int] = []
     for panel in panels:
         start, size = panel.ctypes.data, panel.itemsize
         step = panel.strides[0] // size if len(panel) > 1 else 0
         count = panel.shape[1] if panel.ndim == 2 else 1
-        table += [(start + j * panel.strides[-1], step, size) for j in range(count)]
-    return np.array(table, np.int64)
+        entries, across = [start, step, size] * count, panel.strides[-1]
+        if across:
+            entries[::3] = range(start, start + count * across, across)
+        table += entries
+    return np.array(table, np.int64).reshape(-1, 3)
 
 
 def _aligned(first: int, second: int, third: int) -> Floats:

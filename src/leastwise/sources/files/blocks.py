@@ -53,6 +53,9 @@ def read_blocks(
     """At least one block, from line `skip + 1`. `record_end` finds the end of the last whole record."""
     decoder = codecs.getincrementaldecoder(encoding)()
     line, rest = 1, b""
+    # Once it has freed an array this large, glibc keeps the memory of smaller ones instead of mapping it
+    # anew.
+    np.empty(7 * BLOCK_BYTES, np.uint8)
     with file.open() as (read, fraction):
         raw = read(BLOCK_BYTES)
         while True:

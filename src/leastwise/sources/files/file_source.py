@@ -42,7 +42,8 @@ class FileSource(Source):
         self.options = options or ReadOptions()
         shown = ["standard input" if path == "-" else printable(path) for path in self._given]
         self.name = shown[0] + (f" and {len(shown) - 1:,} more" if len(shown) > 1 else "")
-        self.threads = min(thread_count(), _MOST_THREADS)
+        cores = thread_count()
+        self.threads = min(cores + (cores > 1), _MOST_THREADS)  # one is usually waiting for Polars
         self._book = LabelBook(self.options)
         self._notes: dict[str, None] = {}
         self._cache: dict[tuple[str, Kind], Column] = {}

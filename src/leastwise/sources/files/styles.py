@@ -80,12 +80,18 @@ def guess_style(cells: pl.Series, options: ReadOptions) -> Style:
 
 def _point_evidence(cells: pl.Series) -> Style:
     """Of plain numbers, 1.5 and 0.125 show that the point is decimal; 12 and 1.250 do not."""
-    pointed = cells.filter(cells.str.contains(".", literal=True))
-    if not len(pointed):
-        return Style("number", _MARKS)
-    for some in (pointed.head(_JUDGED_CELLS), pointed):
-        doubtful = int(some.str.contains(_MAY_BE_THOUSANDS).sum())
-        if not _may_be_slips(len(some) - doubtful, doubtful) or some.str.contains(_UNDER_ONE).any():
+    for stretch, most in (
+        (cells.head(10 * _JUDGED_CELLS), _JUDGED_CELLS),
+        (cells, _JUDGED_CELLS),
+        (cells, None),
+    ):
+        pointed = stretch.filter(stretch.str.contains(".", literal=True))[:most]
+        if stretch is not cells and len(pointed) < _JUDGED_CELLS and len(stretch) < len(cells):
+            continue
+        if not len(pointed):
+            return Style("number", _MARKS)
+        doubtful = int(pointed.str.contains(_MAY_BE_THOUSANDS).sum())
+        if not _may_be_slips(len(pointed) - doubtful, doubtful) or pointed.str.contains(_UNDER_ONE).any():
             return Style("number", (".",))
     if doubtful < len(pointed):
         return Style("number", _MARKS, leaning=".")
