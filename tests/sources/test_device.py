@@ -16,7 +16,11 @@ def there(values):
     return None if values is None else xp.asarray(values, device=DEVICE)
 
 
-@pytest.mark.parametrize("troubles", [set(), {"collinear"}, {"offset", "weights"}, {"range"}], ids=str)
+@pytest.mark.parametrize(
+    "troubles",
+    [set(), {"collinear"}, {"offset", "weights"}, {"range"}],
+    ids=lambda troubles: "+".join(sorted(troubles)),
+)
 def test_the_promise_holds(troubles):
     X, y, weights = hard_problem(2, troubles, rows=30)
     assert_promise(lw.fit(there(X), there(y), weights=there(weights)), *least_squares(X, y, weights))
