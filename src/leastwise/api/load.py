@@ -1,13 +1,13 @@
 """`lw.load`."""
 
 import os
-from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
 from leastwise.api.model import FORMAT
 from leastwise.api.several import SEVERAL_FORMAT
 from leastwise.model import saved
+from leastwise.sources.lazy_mapping import LazyMapping
 
 ACCUMULATOR_FORMAT = "leastwise accumulator"
 GROUPS_FORMAT = "leastwise groups"
@@ -20,21 +20,13 @@ _HOMES = {
 }
 
 
-class _Forms(Mapping[str, type]):
+def _type_of(form: str) -> Any:
     """Imports only the type that a file turns out to hold."""
-
-    def __getitem__(self, form: str) -> Any:
-        module, name = _HOMES[form]
-        return getattr(import_module(f"leastwise.api.{module}"), name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(_HOMES)
-
-    def __len__(self) -> int:
-        return len(_HOMES)
+    module, name = _HOMES[form]
+    return getattr(import_module(f"leastwise.api.{module}"), name)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Open what a `save` method wrote: a model, several, groups or an accumulator."""
-    form, content = saved.load(path, _Forms())
+    form, content = saved.load(path, LazyMapping(_HOMES, _type_of))
     return content.opened() if form == ACCUMULATOR_FORMAT else content

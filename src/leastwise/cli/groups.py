@@ -17,6 +17,7 @@ from leastwise.present.groups import groups_summary
 from leastwise.present.write_table import write_table
 from leastwise.sources.batch import Batch, Labels
 from leastwise.sources.files.file_source import FileSource
+from leastwise.sources.files.options import split_names
 
 _FLAGS = ("its group was too small or collinear", "a value is missing, or its group or level has no fit")
 
@@ -32,7 +33,7 @@ def fit_by(
     _check_flags(output)
     if "se" in options or "cluster" in options:
         raise LeastwiseError("--by gives classical standard errors. Leave out --se and --cluster.")
-    names = [part for name in by for part in ([name] if name in source.kinds else name.split(","))]
+    names = split_names(by, source.kinds)
     groups = fit_groups(formula, source, names, **options)
     if save:
         groups.save(save)

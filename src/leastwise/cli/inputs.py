@@ -11,7 +11,7 @@ from cyclopts import Parameter
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.formula.syntax import Name, spell
 from leastwise.sources.files.file_source import FileSource
-from leastwise.sources.files.options import ReadOptions
+from leastwise.sources.files.options import ReadOptions, split_names
 
 Words = Annotated[str, Parameter(allow_leading_hyphen=False)]
 ReadFlags = Annotated[ReadOptions | None, Parameter(name="*", group="Reading")]
@@ -40,11 +40,7 @@ class RowFlags:
         """Those that were changed, as `fit` takes them."""
         given = {name: value for name, value in vars(self).items() if value != getattr(RowFlags(), name)}
         if self.cluster:
-            names = [
-                part
-                for name in self.cluster
-                for part in ([name] if source and name in source.kinds else name.split(","))
-            ]
+            names = split_names(self.cluster, source.kinds if source else ())
             given["cluster"] = names[0] if len(names) == 1 else names
         return given
 

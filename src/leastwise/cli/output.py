@@ -77,7 +77,7 @@ def print_model(model: Model, flags: OutputFlags) -> None:
             "penalty": penalty and {"strength": penalty.strength, "l1_ratio": penalty.l1_ratio},
             "history": history and {"cost": history.cost},
             "path": path and records(path.columns()),
-            "assumptions": [*model.provenance.assumptions, *model.provenance.left_out],
+            "assumptions": model.provenance.remarks,
         }
     )
 

@@ -40,13 +40,12 @@ class Functionals:
     @staticmethod
     def of(solution: Solution, geometry: Geometry) -> "Functionals":
         layout = solution.layout
-        raw_root = geometry.root if geometry.raw_root is None else geometry.raw_root
         bases = geometry.zero[None][: layout.bases]
         if layout.bases > 1:
             others = (geometry.means[0] - geometry.means[1:]) @ geometry.root
             bases = np.concatenate([bases, others if layout.design.intercept else others + geometry.zero])
         own = layout.arrange(np.arange(layout.bases), np.full(layout.size, -1))
-        return Functionals(layout.arrange(bases, raw_root), own, (own > 0) & layout.design.intercept)
+        return Functionals(layout.arrange(bases, geometry.raw), own, (own > 0) & layout.design.intercept)
 
     def take(self, rows: Ints) -> "Functionals":
         return Functionals(self.whitened[rows], self.own[rows], self.less[rows])
@@ -55,8 +54,7 @@ class Functionals:
 def deviations(solution: Solution, geometry: Geometry, meat: Meat | None) -> Floats:
     """Standard errors, in the target's working units."""
     if meat is None and solution.layout.bases == 1:  # the usual case, in a third of the time
-        raw_root = geometry.root if geometry.raw_root is None else geometry.raw_root
-        scale = norms(np.concatenate([geometry.zero[None], raw_root]))
+        scale = norms(np.concatenate([geometry.zero[None], geometry.raw]))
         scale[0] = math.hypot(scale[0], geometry.totals[0] ** -0.5)
         return solution.sigma * scale
     of, inverse = Functionals.of(solution, geometry), np.append(1 / geometry.totals, 0.0)

@@ -31,6 +31,10 @@ class Provenance:
     )  # the columns that `.` passed over
     na: tuple[str, ...] = ()  # spellings of missing, which hold at prediction too
 
+    @property
+    def remarks(self) -> list[str]:
+        return [*self.assumptions, *self.left_out]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:

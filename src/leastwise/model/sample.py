@@ -10,6 +10,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
 from leastwise.design.formula_design import MISSING, FormulaDesign
+from leastwise.kernels.scramble import scramble
 from leastwise.model.diagnose import influence
 from leastwise.model.result import Result
 from leastwise.model.rows import Rows
@@ -53,7 +54,7 @@ class Sample:
         numbers = block.batch.start + block.positions + 1
         measures = {
             "row": numbers,
-            "key": _hashed(numbers),
+            "key": scramble(numbers),  # so the sample follows no pattern in the table, nor how it was cut
             "count": count,
             "precision": precision,
             "fitted": rows.fitted,
@@ -126,14 +127,6 @@ def _uniform_rows(result: Result, rows: Rows) -> int:
     if not isinstance(design, FormulaDesign) and not isinstance(rows.block.batch.columns["X"], np.ndarray):
         return UNIFORM_ROWS
     return min(max(_CELLS // max(design.dense, 1), _LEAST_ROWS), UNIFORM_ROWS)
-
-
-def _hashed(numbers: Ints) -> Any:
-    """SplitMix64, so that the choice of rows follows no pattern in the table, nor the way that it was cut."""
-    key = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        key = (key ^ (key >> np.uint64(shift))) * np.uint64(factor)
-    return key ^ (key >> np.uint64(31))
 
 
 def _kept(measures: dict[str, Floats], size: int) -> Ints:

@@ -24,7 +24,7 @@ class _Whitened:
         self.terms = self.layout.design.terms
         # Row j gives raw coefficient j from the effects. It is triangular, so no pivoting disturbs its
         # inverse.
-        self.raw = (geometry.root if geometry.raw_root is None else geometry.raw_root)[geometry.kept]
+        self.raw = geometry.raw[geometry.kept]
         self.members = [
             np.arange(*geometry.kept.searchsorted([span.start, span.stop])) for span in self.layout.spans
         ]

@@ -15,6 +15,7 @@ from leastwise.arrays import Floats, Ints
 from leastwise.design.block import Block, Screening
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.errors import LeastwiseError, quoted
+from leastwise.kernels.scramble import scramble
 from leastwise.kernels.twofold import rearranged
 from leastwise.moments.census import Census
 from leastwise.moments.moments import Moments, Request
@@ -40,7 +41,7 @@ class Dealer:
         else:
             shuffles = _shuffles(count, self.folds.seed)
             runs = np.arange(start // count, (start + rows) // count + 1)
-            picks = (_scramble(runs, self.folds.seed + 1) >> np.uint64(32)).astype(np.intp) % len(shuffles)
+            picks = (scramble(runs, self.folds.seed + 1) >> np.uint64(32)).astype(np.intp) % len(shuffles)
             numbers = shuffles.take(picks, axis=0).ravel()[start % count :][:rows]
         return numbers if block.screening.kept is None else numbers[block.screening.kept]
 
@@ -135,19 +136,9 @@ def _taken(block: Block, rows: Ints) -> Block:
     return Block(block.batch, Screening(rows), features, targets, weights, factors, values)
 
 
-def _scramble(values: Ints, seed: int) -> Ints:
-    """SplitMix64, so that a seed means the same folds in every version of NumPy."""
-    x = (values.astype(np.uint64) + np.uint64(seed * 0xD1342543DE82EF95 % 2**64)) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(x ^ (x >> np.uint64(31)))
-
-
 @lru_cache(maxsize=4)
 def _shuffles(count: int, seed: int) -> Ints:
-    keys = _scramble(np.arange(count * max(2**13 // count, 16)), seed).reshape(-1, count)
+    keys = scramble(np.arange(count * max(2**13 // count, 16)), seed).reshape(-1, count)
     return keys.argsort(axis=1).astype(np.uint8 if count <= 256 else np.uint16)
 
 
@@ -183,9 +174,7 @@ def _by_group(source: Source, name: str, folds: Folds) -> Ints:
     codes, by_name = np.concatenate(parts), np.array([index[level] for level in sorted(index)])
     sizes = np.bincount(codes)
     loads, homes = [(0, fold) for fold in range(folds.count)], np.empty(len(index), np.uint16)
-    for group in by_name[
-        np.lexsort((_scramble(np.arange(len(index)), folds.seed), -sizes[by_name]))
-    ].tolist():
+    for group in by_name[np.lexsort((scramble(np.arange(len(index)), folds.seed), -sizes[by_name]))].tolist():
         load, fold = loads[0]
         homes[group] = fold
         heapq.heapreplace(loads, (load + int(sizes[group]), fold))

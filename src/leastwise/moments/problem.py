@@ -191,8 +191,7 @@ def no_rows(census: Census, name: str) -> LeastwiseError:
     return LeastwiseError(
         f"There are no rows to fit in {name}: all {census.dropped:,} have a missing value, most often in "
         f"{', '.join(f'{quoted(column)} ({count:,})' for column, count in worst)}. Leave those columns out, "
-        "or "
-        'fill the gaps with missing="fill" (--missing fill).'
+        'or fill the gaps with missing="fill" (--missing fill).'
     )
 
 

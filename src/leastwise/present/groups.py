@@ -7,6 +7,7 @@ import numpy as np
 from leastwise.errors import printable
 from leastwise.model.distributions import t_tails
 from leastwise.model.groups import GroupResults
+from leastwise.present.summary import reading_line
 from leastwise.present.text_table import text_table, wrapped
 
 
@@ -22,8 +23,8 @@ def groups_summary(groups: GroupResults, most: int | None = None) -> str:
         lines.insert(0, f"... and {count - shown.stop:,} more groups; table() lists them.")
     if not groups.design.intercept:
         lines.append("R² is uncentred, with no intercept")
-    if said := [*groups.provenance.assumptions, *groups.provenance.left_out]:
-        lines.append(f"Read: {printable('; '.join(said))}")
+    if read := reading_line(groups.provenance):
+        lines.append(read)
     notes = [f"- {labels[group]}: {reason}" for group, reason in reasons.items() if group < shown.stop]
     if len(notes) < len(reasons):
         notes.append(

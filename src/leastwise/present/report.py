@@ -108,7 +108,7 @@ def report_html(result: Result, sample: Sample | None, tests: dict[str, Any] | N
             if not line.startswith(("Rows:", "Read:"))
         ],
         missing=list(result.missing.items())[:_MOST_LINES],
-        reading=[*result.provenance.assumptions, *result.provenance.left_out][:_MOST_LINES],
+        reading=result.provenance.remarks[:_MOST_LINES],
         notes=[shortened(note, _LONGEST_TEXT) for note in notes(result)],
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from leastwise.arrays import Ints
 from leastwise.errors import printable
-from leastwise.model.result import Result
+from leastwise.model.result import Provenance, Result
 from leastwise.present.notes import notes
 from leastwise.present.text_table import number, p_value, share, text_table, wrapped
 
@@ -94,7 +94,7 @@ def facts(result: Result) -> list[str]:
             _overall_test(result),
             _rows(result),
             *_method(result),
-            _reading(result),
+            reading_line(result.provenance),
         )
         if line
     ]
@@ -157,7 +157,6 @@ def _method(result: Result) -> list[str]:
     return [*lines, f"Errors: robust ({treatment.se})"] if result.meat else lines
 
 
-def _reading(result: Result) -> str:
-    provenance = result.provenance
-    said = [*provenance.assumptions, *provenance.left_out]
-    return f"Read: {printable('; '.join(said))}" if said else ""
+def reading_line(provenance: Provenance) -> str:
+    """Empty where nothing was assumed."""
+    return f"Read: {printable('; '.join(provenance.remarks))}" if provenance.remarks else ""

@@ -125,8 +125,7 @@ class LinearRegression(_Growing, linear_model.LinearRegression):  # type: ignore
     def _nonzero_singular(self) -> Floats:
         solution = settled(self._solutions[0])
         if (geometry := solution.geometry) is not None:
-            root = geometry.root if geometry.raw_root is None else geometry.raw_root
-            return 1 / np.linalg.svd(root, compute_uv=False)[::-1]
+            return 1 / np.linalg.svd(geometry.raw, compute_uv=False)[::-1]
         if solution.singular is None:
             raise AttributeError(
                 "rank_ and singular_ are not known with positive=True, or after an iterative fit."

@@ -20,7 +20,7 @@ from leastwise.solvers.solution import Geometry
 PROMISE = 1e-10  # for coefficients, relative to the larger of their size and their standard error
 SMALL_DATA_PROMISE = 1e-12  # where more digits cost next to nothing
 _ERROR_SLACK = 10  # standard errors are promised one digit less
-_EXACT = 64 * UNIT  # residuals this small, beside the terms that make up y, are the rounding of the data
+EXACT = 64 * UNIT  # residuals this small, beside the terms that make up y, are the rounding of the data
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +74,9 @@ def assess(
             if layout.scales is not None:
                 sizes /= layout.unit(j)
             dust = freedom <= 0 or residual <= 4 * c * square
-            if precise and (dust or math.sqrt(residual) <= _EXACT * _stored_size(layout, system, theta, j)):
+            if precise and (dust or math.sqrt(residual) <= EXACT * _stored_size(layout, system, theta, j)):
                 rss[j], coef[:, j] = 0.0 if dust else residual, np.where(sizes <= moved, 0.0, coef[:, j])
-                sigma, rss_error = _EXACT * size / PROMISE, 0.0
+                sigma, rss_error = EXACT * size / PROMISE, 0.0
             else:
                 sigma, rss_error = (
                     math.sqrt(residual / max(freedom, 1)),
@@ -91,7 +91,7 @@ def assess(
 def _sensitivity(layout: Layout, system: System, geometry: Geometry) -> tuple[Floats, Floats]:
     """For each coefficient, s_j and the root of H_jj."""
     root = rounded(geometry.root)
-    rows = np.concatenate([geometry.zero[None], root if geometry.raw_root is None else geometry.raw_root])
+    rows = np.concatenate([geometry.zero[None], geometry.raw])
     spreads, deviations = norms(rows @ (root.T * np.sqrt(system.squares[: layout.size]))), norms(rows)
     if (
         geometry.raw_root is not None

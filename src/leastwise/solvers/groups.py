@@ -24,7 +24,7 @@ from leastwise.moments.problem import Pass
 from leastwise.moments.stack import Stack, shifting_columns
 from leastwise.moments.storage import Storage
 from leastwise.moments.system import System
-from leastwise.solvers.accuracy import PROMISE
+from leastwise.solvers.accuracy import EXACT, PROMISE
 from leastwise.solvers.aliasing import column_epsilons, rounding_noise
 from leastwise.solvers.normal import NEAR, solve_moments
 from leastwise.solvers.solution import Solution
@@ -111,7 +111,7 @@ def _solve(stack: Stack, eps: Floats | float, compiled: bool, groups: slice) -> 
     sizes = np.sqrt(squares) + abs(shifts) * np.sqrt(weight)
     stored = sizes[n] + np.einsum("jg,jg->g", sizes[1:n], abs(theta.high[1:]))
     nothing_left = (freedom <= 0) | (rss <= 4 * c * reach**2)
-    exact = nothing_left | (rss <= (64 * UNIT * stored) ** 2)
+    exact = nothing_left | (rss <= (EXACT * stored) ** 2)
     rss[nothing_left] = 0.0
     coef = np.where(exact & (abs(coef.high) <= c * condition * reach * deviations), 0.0, coef.high)
     sigma = np.where(freedom > 0, np.sqrt(rss / freedom), np.nan)

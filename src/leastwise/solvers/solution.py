@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
 from leastwise.design.layout import Layout
-from leastwise.kernels.twofold import Real
+from leastwise.kernels.twofold import Real, rounded
 from leastwise.moments.census import Census
 from leastwise.options.penalty import Penalty
 from leastwise.solvers.history import History
@@ -47,6 +47,11 @@ class Geometry:
     zero: Floats  # where every raw column is zero, whitened, for the first base
     kept: Ints  # the explicit column behind each whitened one
     dependencies: Dependencies | None
+
+    @property
+    def raw(self) -> Floats:
+        """The root for the raw columns."""
+        return rounded(self.root) if self.raw_root is None else self.raw_root
 
 
 @dataclass(frozen=True)

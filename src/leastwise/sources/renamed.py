@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from leastwise.sources.batch import Batch, Kind, Request
@@ -33,21 +33,24 @@ class _Renamed(Source):
         return self.inner.rows
 
     def parts(self, request: Request) -> Iterable[Part]:
-        return (
-            lambda part=part: self._renamed(request, part())
-            for part in self.inner.parts(self._inner(request))
-        )
+        rename = partial(_renamed, self.own, request)
+        return (lambda part=part: rename(part()) for part in self.inner.parts(self._inner(request)))
 
     def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
-        return self.inner.map(self._inner(request), lambda batch: step(self._renamed(request, batch)))
+        return self.inner.map(self._inner(request), self._after_renaming(request, step))
 
     def tasks(self, request: Request, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> Any:
         """Of a Dask source."""
-        own = _Renamed(self.inner.like, self.own)  # type: ignore[attr-defined]
-        return self.inner.tasks(self._inner(request), lambda batch: step(own._renamed(request, batch)), merge)  # type: ignore[attr-defined]
+        return self.inner.tasks(self._inner(request), self._after_renaming(request, step), merge)  # type: ignore[attr-defined]
+
+    def _after_renaming(self, request: Request, step: Callable[[Batch], T]) -> Callable[[Batch], T]:
+        """It does not refer to the source, since it may be sent to a worker."""
+        rename = partial(_renamed, self.own, request)
+        return lambda batch: step(rename(batch))
 
     def _inner(self, request: Request) -> Request:
         return {self.own.get(name, name): kind for name, kind in request.items()}
 
-    def _renamed(self, request: Request, batch: Batch) -> Batch:
-        return replace(batch, columns={name: batch.columns[self.own.get(name, name)] for name in request})
+
+def _renamed(own: Mapping[str, str], request: Request, batch: Batch) -> Batch:
+    return replace(batch, columns={name: batch.columns[own.get(name, name)] for name in request})

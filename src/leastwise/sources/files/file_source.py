@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from leastwise.sources.files.identifiers import find_identifiers
 from leastwise.sources.files.inputs import InputFile, Paths, find_inputs, spelled
 from leastwise.sources.files.labels import LabelBook
 from leastwise.sources.files.lookahead import Lookahead
-from leastwise.sources.files.options import ReadOptions
+from leastwise.sources.files.options import ReadOptions, split_names
 from leastwise.sources.files.originals import proven_types, with_types
 from leastwise.sources.files.styles import Style
 from leastwise.sources.files.table import Chunk, ChunkTask
@@ -188,8 +188,8 @@ class FileSource(Source):
 
     @cached_property
     def _categorical(self) -> set[str]:
-        names = ([name] if name in self.kinds else name.split(",") for name in self.options.categorical or ())
-        return {self.find(name.strip()) for name in chain.from_iterable(names)}
+        names = split_names(self.options.categorical or (), self.kinds)
+        return {self.find(name.strip()) for name in names}
 
     @cached_property
     def _late_kinds(self) -> dict[str, Kind]:

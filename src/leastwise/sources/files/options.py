@@ -1,6 +1,7 @@
 """What a user can tell the reader. Each option left as None is worked out from the file."""
 
 import codecs
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,6 +82,11 @@ class ReadOptions:
             isinstance(self.date_format, str) and "%" in self.date_format
         ):
             raise LeastwiseError(f"date_format cannot be {quoted(self.date_format)}. Write it like %d/%m/%Y.")
+
+
+def split_names(given: Iterable[str], known: Container[str]) -> list[str]:
+    """Each text is one column's name, or else several with commas between."""
+    return [name for text in given for name in ([text] if text in known else text.split(","))]
 
 
 def _texts(option: str, given: Any) -> list[str] | None:
