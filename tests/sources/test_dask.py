@@ -98,6 +98,8 @@ def test_predictions_are_lazy(frame):
     X = frame[["x", "w"]].to_numpy()
     model = lw.fit(X, frame["y"])
     np.testing.assert_allclose(model.predict(da.from_array(X, 100)).compute(), model.predict(X), rtol=1e-13)
+    lazy = model.predict(partitioned(pd.DataFrame(X)))
+    np.testing.assert_allclose(lazy.compute(), model.predict(X), rtol=1e-13)
 
 
 def test_files_through_the_shell(client, frame, tmp_path, capsys):

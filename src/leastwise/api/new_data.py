@@ -10,6 +10,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.model.result import Result
 from leastwise.sources.batch import Request
 from leastwise.sources.matrix import as_numbers, feature_name, is_sparse, matrix_source
+from leastwise.sources.numpy_columns import library_of
 from leastwise.sources.renamed import with_names
 from leastwise.sources.resolve import columns_source, require_table, table_source
 from leastwise.sources.source import Source
@@ -62,11 +63,14 @@ def _matrix(data: Any, columns: int) -> Any:
     if (table := None if type(data) is np.ndarray else table_source(data)) is not None:
         names = [feature_name(j) for j in range(columns)]
         names = names if all(name in table.kinds for name in names) else list(table.kinds)
-        request: Request = dict.fromkeys(names, "number")
-        parts = table.map(
-            request, lambda batch: np.column_stack([batch.columns[name].values for name in names])
-        )
-        data = np.concatenate(list(parts))
+        if library_of(data) == "dask":  # it stays lazy
+            data = data.rename(columns=str)[names]
+        else:
+            request: Request = dict.fromkeys(names, "number")
+            parts = table.map(
+                request, lambda batch: np.column_stack([batch.columns[name].values for name in names])
+            )
+            data = np.concatenate(list(parts))
     flat = not is_sparse(data) and (np.isscalar(data) or _is_vector(data))
     X = as_numbers("X", [data] if np.isscalar(data) else data)
     if flat and columns > 1 and X.shape[0] == columns:  # one row
