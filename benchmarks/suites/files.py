@@ -2,15 +2,14 @@
 
 import json
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from benchmarks.data import table
 from benchmarks.job import Job
+from benchmarks.process import LEASTWISE, peak, run
 
 FORMULA = "y ~ " + " + ".join(f"x{j}" for j in range(1, 10))
 SCRIPTS = {
@@ -27,22 +26,10 @@ print(fit.coef()["x1"], fit.se()["x1"])""",
 }
 R_SCRIPT = """a <- commandArgs(TRUE); fit <- lm(as.formula(paste(a[2], "+ a")), data.table::fread(a[1]))
 cat(summary(fit)$coefficients["x1", 1:2])"""
-# A process inherits its parent's peak memory, so a small one stands between us and the one that is measured.
-MEASURE = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"""
-
-
-def run(*command):
-    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
 
 
 def ours(path, *flags):
-    return [Path(sys.executable).with_name("leastwise"), "fit", path, f"{FORMULA} + a", "--json", *flags]
-
-
-def peak(command):
-    return f"{int(run(sys.executable, '-c', MEASURE, *command).stderr.split()[-1]) / 1024:,.0f} MB"
+    return [LEASTWISE, "fit", path, f"{FORMULA} + a", "--json", *flags]
 
 
 def job(name, path, peers, target, note=None, flags=()):
