@@ -9,6 +9,7 @@ import numpy as np
 from leastwise.arrays import Floats, Ints
 from leastwise.design.block import Block, Screening
 from leastwise.design.layout import Layout
+from leastwise.design.matrix_design import MatrixDesign
 from leastwise.design.origin import choose_origin, magnitudes
 from leastwise.design.product import level_codes
 from leastwise.kernels.gram import SQUARES, is_sparse_panel, shifted
@@ -18,6 +19,7 @@ from leastwise.moments.folds import Dealer
 from leastwise.moments.moments import Moments, Request
 from leastwise.moments.problem import Problem
 from leastwise.sources.batch import Batch
+from leastwise.sources.matrix import MatrixSource
 
 _DENSE_CELLS = 2**21  # up to here, dummies are written out, which spares loading scipy.sparse
 _Kept = tuple[Moments, list[tuple[Block, Ints]]]
@@ -34,10 +36,13 @@ class Held:
     weights: Floats | None
     folds: Ints
     codes: list[Ints]  # of each factor
+    squares: Floats | None = None  # each column's plain sum of them, if that was made on the way
 
     @staticmethod
     def of(problem: Problem, dealer: Dealer | None) -> "Held":
         """In one pass."""
+        if dealer is None and (plain := _as_it_stands(problem)):
+            return plain
         (_, parts), found = problem.summarise(partial(_keep, dealer), _join, _moments, products=False)
         blocks, layout = [block for block, _ in parts if block.rows], found.layout
         if not all(map(_in_range, blocks)):
@@ -62,6 +67,37 @@ class Held:
             _joined([numbers for _, numbers in parts]),
             codes,
         )
+
+
+def _as_it_stands(problem: Problem) -> Held | None:
+    """A dense array, unless its sums of squares show a gap or an extreme size. That spares a search."""
+    if (block := block_in_place(problem, trusting=True)) is None or not block.rows:
+        return None
+    X, design = (block.features or [None])[0], problem.design
+    if not isinstance(X, np.ndarray):
+        return None
+    with np.errstate(all="ignore"):
+        origin = choose_origin(block, design.intercept, False)
+        shift = origin.shift.copy()
+        shift[: design.dense] *= origin.far
+        X = _less([X], shift[: design.dense], block.rows)
+        Y = _less(block.targets, shift[design.dense :], block.rows)
+    if (squares := _squares(X)) is None or _squares(Y) is None:
+        return None
+    layout, census = (
+        Layout(design, replace(origin, shift=shift)),
+        Census.of(block, problem.treatment.frequency),
+    )
+    return Held(layout, census, X, Y, block.weights, np.zeros(block.rows, np.uint8), [], squares)
+
+
+def block_in_place(problem: Problem, trusting: bool) -> Block | None:
+    """All the usable rows, if they are arrays in memory. When `trusting`, rows with a NaN are left in."""
+    source, design = problem.source, problem.design
+    if type(source) is not MatrixSource or source.on_device or not isinstance(design, MatrixDesign):
+        return None
+    reading = replace(problem.reading, trusting=trusting)
+    return design.block(source.whole(design.request(reading)), reading)
 
 
 def _keep(dealer: Dealer | None, block: Block, request: Request) -> _Kept:
@@ -90,13 +126,16 @@ def _in_range(block: Block) -> bool:
             sizes = abs(panel.data[panel.data != 0]).astype(np.float64)
             if len(sizes) and not (sizes.max() < 1e100 and sizes.min() > 1e-100):
                 return False
-        elif panel.dtype == np.float64:
-            panel = panel.reshape(len(panel), -1)
-            with np.errstate(all="ignore"):
-                squares = np.einsum("ij,ij->j", panel, panel)
-            if squares.max() > SQUARES[1] or panel[:, squares < SQUARES[0]].any():
-                return False
+        elif panel.dtype == np.float64 and _squares(panel.reshape(len(panel), -1)) is None:
+            return False
     return True
+
+
+def _squares(matrix: Floats) -> Floats | None:
+    """Each column's sum of them; None if one is NaN, or may have overflowed or underflowed."""
+    with np.errstate(all="ignore"):
+        squares: Floats = np.einsum("ij,ij->j", matrix, matrix)
+    return squares if squares.max() <= SQUARES[1] and not matrix[:, squares < SQUARES[0]].any() else None
 
 
 def _less(panels: list[Any], shift: Floats, rows: int) -> Floats:

@@ -15,8 +15,9 @@ from leastwise.sklearn.data import Data
 from leastwise.sklearn.folds import Validation, routed, traced_coefficients
 from leastwise.solvers.costs import Costs
 from leastwise.solvers.folded import Folded, read_folded
-from leastwise.solvers.lasso import Effort, strongest
+from leastwise.solvers.lasso import strongest
 from leastwise.solvers.tracer import Tracer
+from leastwise.solvers.training import Effort
 from leastwise.solvers.validation import cross_validate
 
 _POLISHED = 500  # with at most this many slopes, the last step solves for them exactly

@@ -14,10 +14,9 @@ from leastwise.sklearn.data import Data
 from leastwise.sklearn.folds import traced_coefficients
 from leastwise.solvers.costs import Costs
 from leastwise.solvers.folded import Folded, read_folded
-from leastwise.solvers.lasso import Effort
 from leastwise.solvers.ridge import HARD
 from leastwise.solvers.tracer import Tracer
-from leastwise.solvers.training import GramTraining, Training
+from leastwise.solvers.training import Effort, GramTraining, Training
 
 RIDGE = raw_penalty("cv")
 _EFFORT = Effort(Penalty.tolerance, Penalty.max_iterations, compiled=True)

@@ -96,7 +96,7 @@ def _needs_rows(problem: Problem, penalty: Penalty, n: int, m: int) -> bool:
         )
     # A lasso at one strength seldom needs most of a large Gram matrix.
     alone = problem.source.in_memory and penalty.search is None and penalty.l1_ratio > 0
-    return n > 2500 or (n > 400 and (n > m or alone))
+    return n > 2500 or (n > 400 and (n > m or (alone and n > 400 * len(problem.design.targets))))
 
 
 def gradients_are_faster(penalty: Penalty, entries: float, size: int) -> bool:

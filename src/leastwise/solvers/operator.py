@@ -11,16 +11,15 @@ import numpy as np
 from leastwise.arrays import Floats, Ints
 from leastwise.design.block import Block
 from leastwise.design.layout import Layout
-from leastwise.design.matrix_design import MatrixDesign
-from leastwise.design.origin import Origin, choose_origin, magnitudes
+from leastwise.design.origin import choose_origin, magnitudes
 from leastwise.errors import LeastwiseError
 from leastwise.kernels.gram import SQUARES, chunks, is_sparse_panel
 from leastwise.kernels.threads import run_in_order, single_blas_thread
 from leastwise.kernels.vectors import add_product
 from leastwise.moments.census import Census
+from leastwise.moments.held import block_in_place
 from leastwise.moments.piece import Piece
 from leastwise.moments.problem import Problem, no_rows
-from leastwise.sources.matrix import MatrixSource
 
 T = TypeVar("T")
 
@@ -62,7 +61,7 @@ class Operator:
         self.problem = problem
         self.lifted: Ints = np.zeros(0, np.intp)  # sparse columns that are swept as dense ones
         self.lift: Floats = np.zeros(0)  # and what is subtracted from them
-        sums = self._load(trusting=_is_in_place(problem))
+        sums = self._load(trusting=True)
         if not np.isfinite(sums).all():
             sums = self._load()
         squares = sums[:-1, 0]
@@ -125,13 +124,12 @@ class Operator:
         """Find the layout and the rows, and sum them. When `trusting`, a NaN is left to show in the sums."""
         problem, design = self.problem, self.problem.design
         whole = None
-        if _is_in_place(problem) and isinstance(design, MatrixDesign):
-            reading = replace(problem.reading, trusting=trusting)
-            block = design.block(problem.source.whole(design.request(reading)), reading)
+        if (block := block_in_place(problem, trusting)) is not None:
             self.census = Census.of(block, problem.treatment.frequency)
             if not block.rows:
                 raise no_rows(self.census, problem.source.name)
-            self.layout = Layout(design, _origin(block, design, sizes))
+            with np.errstate(all="ignore"):
+                self.layout = Layout(design, choose_origin(block, design.intercept, False, sizes))
             whole = Piece.of(self.layout, block)
         else:
             survey = problem.survey()
@@ -179,15 +177,6 @@ def residual_squares(problem: Problem, layout: Layout, theta: Floats, base: floa
     """In one pass that holds no rows."""
     step = partial(Piece.gradient, theta=theta, offset=base, target=target, compiled=problem.compiled)
     return float(problem.reduce(partial(_on_piece, partial(Piece.of, layout), step), add)[-1])
-
-
-def _is_in_place(problem: Problem) -> bool:
-    return type(problem.source) is MatrixSource and not problem.source.on_device
-
-
-def _origin(block: Block, design: MatrixDesign, sizes: Floats | None) -> Origin:
-    with np.errstate(all="ignore"):
-        return choose_origin(block, design.intercept, False, sizes)
 
 
 def _piece(layout: Layout, lifted: Ints, lift: Floats, block: Block) -> Piece:

@@ -12,12 +12,11 @@ from leastwise.moments.problem import Problem
 from leastwise.options.penalty import Penalty
 from leastwise.solvers.costs import Costs
 from leastwise.solvers.folded import Folded, read_folded
-from leastwise.solvers.lasso import Effort
 from leastwise.solvers.path import Errors, Path
 from leastwise.solvers.refine import is_hard, refined
 from leastwise.solvers.solution import Solution
 from leastwise.solvers.tracer import Tracer
-from leastwise.solvers.training import GramTraining, Trace
+from leastwise.solvers.training import Effort, GramTraining, Trace
 from leastwise.solvers.validation import cross_validate, leave_one_out
 
 _SAVED_CELLS = 500_000  # of a path's coefficients

@@ -7,9 +7,8 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.kernels.gram import chunks
-from leastwise.solvers.lasso import Effort
 from leastwise.solvers.normal import triangular_inverse
-from leastwise.solvers.training import RowTraining, Trace
+from leastwise.solvers.training import Effort, RowTraining, Trace
 
 _CHUNK_CELLS = 2**20
 _WELL_CONDITIONED = 1e-6  # a strength of this share of the kernel's norm needs no eigenvalues

@@ -9,10 +9,10 @@ from leastwise.arrays import Floats
 from leastwise.options.penalty import Search
 from leastwise.solvers.costs import Costs
 from leastwise.solvers.folded import DUAL_ROWS, gradients_are_faster
-from leastwise.solvers.lasso import Effort, strongest, trace_lasso
+from leastwise.solvers.lasso import strongest, trace_lasso
 from leastwise.solvers.ridge import Spectrum, spectra, trace_ridge
 from leastwise.solvers.ridge_wide import Dual, trace_by_gradients
-from leastwise.solvers.training import GramTraining, RowTraining, Trace, Training
+from leastwise.solvers.training import Effort, GramTraining, RowTraining, Trace, Training
 
 
 @dataclass(frozen=True)

@@ -101,8 +101,12 @@ class RowTraining:
         weights = np.ones(len(held.Y)) if held.weights is None else held.weights
         weights = weights if used is None else weights * used
         shares, n = weights / weights.sum(), held.layout.size
-        X = self.X
-        squares = shares @ X.power(2) if self.sparse else np.einsum("i,ij,ij->j", shares, X, X)
+        if held.squares is not None and held.weights is None and used is None:
+            squares = held.squares / len(shares)
+        elif self.sparse:
+            squares = shares @ type(self.X)((self.X.data**2, self.X.indices, self.X.indptr), self.X.shape)
+        else:
+            squares = np.einsum("i,ij,ij->j", shares, self.X, self.X)
         means = np.concatenate([shares @ self.X, shares @ held.Y])
         squares = np.concatenate([squares, shares @ held.Y**2])
         variances, rows = squares - means**2, int(np.count_nonzero(weights))
@@ -112,15 +116,19 @@ class RowTraining:
         self.targets: Floats = (held.Y - self.scale.means[n:]).T * self.root
         self.means: Floats = self.scale.means[:n] * self.scale.inverse_norms
 
-    def lines(self, columns: Ints) -> Any:
+    def lines(self, columns: Ints, out: Floats | None = None) -> Any:
         """Some columns, as rows. Sparse ones are not centred: they hold `means` × `root` too."""
-        inverse = self.scale.inverse_norms[columns]
+        means, inverse = self.scale.means[columns], self.scale.inverse_norms[columns]
         if self.sparse:
             lines = self.X[:, columns].T
             lines.data *= self.root[lines.indices] * inverse.repeat(np.diff(lines.indptr))
             return lines
-        lines = self.X.T[columns] if self.X.flags.f_contiguous else self.X.take(columns, axis=1).T
-        lines -= self.scale.means[columns, None]
+        if out is not None and self.X.flags.c_contiguous:
+            from leastwise.kernels.columns_compiled import gather_lines
+
+            gather_lines(self.X, columns, means, inverse, self.root, out)
+            return out
+        lines = np.subtract(self.X.T[columns], means[:, None], out=out)
         lines *= inverse[:, None]
         lines *= self.root
         return lines
@@ -158,6 +166,16 @@ class RowTraining:
 
 
 Training = GramTraining | RowTraining
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How far an iterative method goes at each strength."""
+
+    tolerance: float
+    max_iterations: int
+    compiled: bool
+    polished: int = 0  # with this many free coefficients or fewer, always finish with an exact solve
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,183 @@
+"""The columns that the lasso is solving on, and the two ways to solve: on their Gram matrix, or by sweeps."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from leastwise.arrays import Floats, Ints
+from leastwise.kernels import coordinates
+from leastwise.solvers.elastic_dual import newton_on_dual
+from leastwise.solvers.training import Effort, RowTraining
+
+_DUAL_ROWS = 2000
+_CURVED = 1e-7  # the dual divides by the ridge part, so that must not be tiny
+_SWEEPS = 6  # between extrapolations
+_EXACT = 1e-12  # sweeps to this tolerance stand in for a final Newton step
+
+
+class GramDescent:
+    """Keeps the Cholesky factor of the free columns from one call to the next."""
+
+    def __init__(self, total: float, gram: Floats) -> None:
+        self.total, self.gram, self.factor = float(total), np.ascontiguousarray(gram), np.empty(gram.shape)
+        self.members = np.zeros(len(gram) + 1, np.int64)
+
+    def solve(
+        self, cross: Floats, costs: Floats, strengths: Floats, theta: Floats, effort: Effort
+    ) -> tuple[Floats, Floats]:
+        """Theta at each strength, and its gap, iterations and success. `theta` is left at the last one."""
+        kernels: Any = coordinates
+        if effort.compiled:
+            from leastwise.kernels import coordinates_compiled as kernels
+
+        found, notes = np.empty((len(strengths), len(theta))), np.empty((len(strengths), 3))
+        given = (np.array(each, np.float64, order="C") for each in (cross, costs, strengths))
+        limits = self.total, float(effort.tolerance), effort.max_iterations, effort.polished
+        state = theta, self.factor, self.members, np.empty((3, len(theta)))
+        with np.errstate(over="ignore"):
+            kernels.descend_gram(self.gram, *given, limits, *state, found, notes)
+        return found, notes
+
+
+class WorkingSet:
+    """Columns only ever join. Their Gram matrix is made if there is room, and if it would save time.
+
+    On a `path` it always would. At one strength, sweeps go first, for as long as they look to be cheaper.
+    """
+
+    def __init__(self, training: RowTraining, target: int, costs: Floats, path: bool) -> None:
+        self.training, self.costs, self.prefers_gram = training, costs, path
+        self.y, self.total = training.targets[target], float(training.scale.totals[target])
+        curved = (costs[1, training.scale.usable] > 0).all()
+        self.by_dual = curved and not training.sparse and len(self.y) <= _DUAL_ROWS
+        size = int(training.X.nnz**0.5) if training.sparse else 4 * len(self.y)
+        self.patience = len(self.y) // 6  # sweeps that cost about what Newton's method on the dual does
+        self.room = min(max(size, 300 if self.by_dual else 700), 4000, costs.shape[1]) | 1
+        self.descent, self.multiplied = GramDescent(self.total, np.empty((self.room, self.room))), 0
+        self.columns, self.theta, self.cross = np.zeros(0, np.intp), np.zeros(0), np.zeros(0)
+        self.store = np.empty((0 if training.sparse else self.room, len(self.y)))
+        self.lines = training.lines(self.columns)
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.columns) <= self.room
+
+    def add(self, new: Ints) -> None:
+        if not len(new):
+            return
+        old, size = len(self.columns), len(self.columns) + len(new)
+        self.columns = np.concatenate([self.columns, new])
+        self.theta = np.concatenate([self.theta, np.clip(0.0, self.costs[2, new], self.costs[3, new])])
+        if self.training.sparse:
+            from scipy import sparse
+
+            lines = self.training.lines(new)
+            self.lines = sparse.vstack([self.lines, lines], "csr") if old else lines
+            return
+        if size > len(self.store):
+            self.store = np.empty((min(2 * size, self.costs.shape[1]), len(self.y)))
+            self.store[:old] = self.lines
+        self.training.lines(new, self.store[old:size])
+        self.lines = self.store[:size]
+
+    def solve(self, strengths: Floats, effort: Effort) -> tuple[Floats, Floats]:
+        """As `GramDescent.solve`. With no room, it takes one strength."""
+        costs, sweeps = self.costs.take(self.columns, axis=1), 0
+        price = 0.0 if self.prefers_gram else self._gram_price()
+        if not self.has_room or price > 3 * _SWEEPS:
+            gap, sweeps, done = self._sweep(costs, strengths[0], effort, price if self.has_room else math.inf)
+            if done or not self.has_room:
+                return self.theta[None].copy(), np.array([[gap, sweeps, done]])
+            self.prefers_gram, effort = True, replace(effort, max_iterations=effort.max_iterations - sweeps)
+        self._extend_gram()
+        found, notes = self.descent.solve(self.cross, costs, strengths, self.theta, effort)
+        notes[0, 1] += sweeps
+        return found, notes
+
+    def residuals(self, theta: Floats) -> Floats:
+        return self.y - self.training.fitted(self.lines, self.columns, theta)  # type: ignore[no-any-return]
+
+    def _gram_price(self) -> float:
+        """The sweeps that take as long as completing the Gram matrix and factorising it."""
+        size, known = len(self.columns), self.multiplied
+        if self.training.sparse:
+            return 20 + size**3 / (30 * self.lines.nnz + 1e6)
+        return (size - known * known / max(size, 1)) / 10 + size * size / (4 * len(self.y))
+
+    def _extend_gram(self) -> None:
+        old, size, gram = self.multiplied, len(self.columns), self.descent.gram
+        if old == size:
+            return
+        lines = self.lines[old:]
+        if self.training.sparse:
+            means = self.training.means[self.columns]
+            gram[old:size, :size] = (lines @ self.lines.T).toarray() - np.outer(means[old:], means)
+        else:
+            gram[old:size, :old], gram[old:size, old:size] = lines @ self.lines[:old].T, lines @ lines.T
+        gram[:old, old:size] = gram[old:size, :old].T
+        np.fill_diagonal(gram[old:size, old:size], 1.0)
+        self.cross, self.multiplied = np.concatenate([self.cross, lines @ self.y]), size
+
+    def _sweep(self, costs: Floats, strength: float, effort: Effort, price: float) -> tuple[float, int, bool]:
+        """The gap, the sweeps and success. It gives up if what is left looks to take over `price` sweeps."""
+        from leastwise.kernels.coordinates_compiled import certify
+
+        residuals, count, earlier = self.residuals(self.theta[None])[0], 0, math.inf
+        may_jump = self.by_dual and price == math.inf and strength * costs[1].min() > _CURVED
+        while True:
+            polishing = self.has_room and np.count_nonzero(self.theta) <= effort.polished
+            tolerance = min(effort.tolerance, _EXACT) if polishing else effort.tolerance
+            rss, pull = float(residuals @ residuals), self.lines @ residuals
+            gap, done = certify(self.theta, pull, costs, strength, rss, self.total, tolerance)
+            if done or count >= effort.max_iterations:
+                return gap, count, done
+            left = 2 * price - count
+            if count > _SWEEPS and self.has_room and _needs(earlier, gap, tolerance * self.total) > left:
+                return gap, count, False
+            if may_jump and count >= self.patience:
+                self.theta = newton_on_dual(self.lines, self.y, costs, strength, residuals)
+                residuals, may_jump, self.patience = self.residuals(self.theta[None])[0], False, 0
+                count += 1
+            else:
+                sweeps = min(_SWEEPS, effort.max_iterations - count)
+                residuals, count = self._advance(costs, strength, residuals, sweeps), count + sweeps
+            earlier = gap
+
+    def _advance(self, costs: Floats, strength: float, residuals: Floats, sweeps: int) -> Floats:
+        """The residuals after some sweeps. Anderson's extrapolation of them is kept if it lowers the cost."""
+        from leastwise.kernels.coordinates_compiled import sweep_columns
+
+        lines, training, empty = self.lines, self.training, np.zeros(0, np.int32)
+        parts = (lines.indptr, lines.indices, lines.data[None]) if training.sparse else (empty, empty, lines)
+        means = training.means[self.columns] * training.sparse
+        iterates = np.empty((sweeps + 1, len(means)))
+        iterates[0] = self.theta
+        residuals -= (means @ self.theta) * training.root
+        sweep_columns(*parts, means, costs, strength, residuals, iterates)
+        residuals += (means @ iterates[-1]) * training.root
+        pair = np.array([iterates[-1], _extrapolated(iterates).clip(costs[2], costs[3])])
+        # Near the end, the two costs agree to rounding, so their difference is worked out directly.
+        move, middle = pair[1] - pair[0], pair.mean(axis=0)
+        change = training.fitted(lines, self.columns, move[None])[0]
+        penalty = (abs(pair[1]) - abs(pair[0])) @ costs[0] + (move * middle) @ costs[1]
+        better = change @ (change / 2 - residuals) + strength * penalty < 0
+        self.theta = pair[int(better)]
+        return residuals - change if better else residuals
+
+
+def _needs(earlier: float, gap: float, goal: float) -> float:
+    """The sweeps that would bring the gap to its goal, at the rate of the last few."""
+    if not (earlier > gap > 0 and goal > 0):
+        return math.inf
+    return _SWEEPS * math.log(gap / goal) / math.log(earlier / gap)
+
+
+def _extrapolated(iterates: Floats) -> Floats:
+    steps = np.diff(iterates, axis=0)
+    products = steps @ steps.T
+    if not (size := products.trace()) > 0:
+        return iterates[-1]  # type: ignore[no-any-return]
+    shares = np.linalg.solve(products / size + 1e-13 * np.eye(len(steps)), np.ones(len(steps)))
+    return shares / shares.sum() @ iterates[1:] * (iterates[-1] != 0)  # type: ignore[no-any-return]
