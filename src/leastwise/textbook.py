@@ -14,6 +14,7 @@ from leastwise.api.prepare import Given, prepare
 from leastwise.api.sweep import Sweep, sweep_learning_rates
 from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError
+from leastwise.model.bowl import Bowl
 from leastwise.options.fit import Treatment
 from leastwise.solvers.descent import quadratics
 from leastwise.solvers.landscape import Landscape
@@ -128,8 +129,8 @@ def cost_surface(X: Any, y: Any, *axes: Any, intercept: bool = True) -> Surface:
             for c, r in zip(best.coef, reach + (reach == 0), strict=True)
         )
     axes = tuple(as_numbers("An axis", axis, 1).astype(np.float64) for axis in axes)
-    away = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1) - best.coef
-    return Surface(axes, best.cost + ((away @ hessian) * away).sum(axis=-1) / 2, best.coef, bool(intercept))
+    bowl = Bowl(best.coef, best.cost, np.zeros(count), hessian)
+    return Surface(axes, bowl.on_grid(axes), best.coef, bool(intercept))
 
 
 def _parameters(theta: Any, features: int, intercept: bool) -> Floats:

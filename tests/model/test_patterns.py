@@ -4,7 +4,8 @@ from scipy.special import ndtri
 
 import leastwise as lw
 from leastwise.api.seeing import sample_of
-from leastwise.model.patterns import normal_quantiles, patterns, standardised, trend, typical_error
+from leastwise.model.concerns import typical_error
+from leastwise.model.patterns import normal_quantiles, patterns, standardised, trend
 
 
 def looked_at(x, y, **options):
@@ -57,3 +58,22 @@ def test_a_trend_reproduces_a_line():
 def test_the_typical_error_is_the_root_mean_square(unit):
     model = lw.fit([0, 0, 1, 1], np.array([-3, 3, -3, 3]) * unit, weights=[50] * 4)
     assert typical_error(model) == pytest.approx(3 * unit)
+
+
+@pytest.mark.parametrize(("lift", "drives"), [(2.5, False), (4.5, False), (12.0, True)])
+def test_the_summary_and_the_report_name_the_same_driving_row(tmp_path, lift, drives):
+    """The last row's Cook's distance is about 0.4, 1.2 and 4.5, and the limit is 1 + 50 / 58."""
+    x = np.append(np.linspace(-1, 1, 59), 2.4)
+    data = {"x": x, "y": x + np.append(np.resize([1.0, -1.0], 59), lift)}
+    model = lw.fit("y ~ x", data)
+    model.report(tmp_path / "r.html", data)
+    assert any("Row 60 drives" in note for note in model.notes) == drives
+    assert ("Row 60 sways" in (tmp_path / "r.html").read_text()) == drives
+
+
+@pytest.mark.parametrize(("middle", "noise", "exact"), [(1e9, 0, True), (0, 0, True), (0, 1e-8, False)])
+def test_rounding_is_no_fault_in_the_summary_or_the_report(middle, noise, exact):
+    x = np.append(np.arange(199.0), 5000) / 7
+    data = {"x": x, "y": middle + x / 3 + noise * x * np.resize([1, -1], 200)}
+    model = lw.fit("y ~ x", data)
+    assert (model.notes == []) == (patterns(model, sample_of(model, data)) is None) == exact

@@ -13,7 +13,7 @@ from leastwise.api.predicting import observed
 from leastwise.atomic import atomic_write
 from leastwise.errors import LeastwiseError, check_choice, quoted
 from leastwise.model.diagnose import ResidualSums, residual_tests
-from leastwise.model.patterns import has_influence, is_exact
+from leastwise.model.patterns import fits_exactly, has_influence
 from leastwise.model.result import Result
 from leastwise.model.rows import Rows
 from leastwise.model.sample import Sample, gathered, leverage_is_cheap
@@ -24,8 +24,9 @@ _MOST_TESTED_COLUMNS = 1000  # the tests take an eigendecomposition of that size
 
 
 def plot(model: Result, data: Any, y: Any, kind: str | None, weights: Any) -> Figure:
-    if isinstance(data, str) and data in plots.KINDS and kind is None and not os.path.exists(data):
-        raise LeastwiseError(f"The first argument is the data. Name the plot with kind={quoted(data)}.")
+    for given in (data, y):
+        if isinstance(given, str) and given in plots.KINDS and kind is None and not os.path.exists(given):
+            raise LeastwiseError(f"Only the data goes by position. Name the plot with kind={quoted(given)}.")
     kind = kind if kind is not None else "effects" if data is not None else _own_kind(model) or "coefficients"
     check_choice("kind", kind, plots.KINDS)
     if kind not in plots.KINDS_WITH_ROWS:
@@ -96,7 +97,7 @@ def _look(
         raise LeastwiseError(
             "No row can be drawn: each has a missing value, or a level that the model has not seen."
         )
-    if total is None or not has_influence(model, sample) or is_exact(model, sample):
+    if total is None or not has_influence(model, sample) or fits_exactly(model, sample):
         return sample, None
     return sample, residual_tests(model, total)
 

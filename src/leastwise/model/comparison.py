@@ -78,9 +78,8 @@ def _cross_validated(
         squares = np.array(list(map(squared_error, solutions, map(candidate.moments, tested))))
     with np.errstate(invalid="ignore"):
         columns = Errors.of(squares[None], weights).columns(unit)
-    return {name: float(values[0]) for name, values in columns.items()}, jacobian if math.isfinite(
-        jacobian
-    ) else math.nan
+    errors = {name: float(values[0]) for name, values in columns.items()}
+    return errors, jacobian if math.isfinite(jacobian) else math.nan
 
 
 def _f_test(result: Result, smaller: Result | None) -> dict[str, Any]:

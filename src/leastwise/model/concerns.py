@@ -1,5 +1,7 @@
 """When something about a fit is worth a sentence. The thresholds are set so that clean data passes."""
 
+import math
+
 import numpy as np
 
 from leastwise.design.formula_design import FormulaDesign
@@ -12,20 +14,15 @@ _INFLATION = 50
 _MOST_COLUMNS = 1500
 _VARIANCE_STATISTIC = 23.0  # χ² on 2 degrees of freedom passes it once in 100,000
 _VARIANCE_SHARE = 0.02
+_ROUNDING = 1e-13
 
 
 def near_duplicates(result: Result) -> dict[str, float]:
     """Single numeric columns that others almost explain. Powers and products of one input are expected to."""
     geometry, layout = result.solution.geometry, result.solution.layout
-    shortest = (
-        geometry is not None and geometry.dependencies is not None and not geometry.dependencies.dropped
-    )
-    if (
-        geometry is None
-        or shortest
-        or not 1 < len(geometry.kept) <= _MOST_COLUMNS
-        or result.df_resid < layout.size / 2
-    ):
+    if geometry is None or not 1 < len(geometry.kept) <= _MOST_COLUMNS or result.df_resid < layout.size / 2:
+        return {}
+    if geometry.dependencies is not None and not geometry.dependencies.dropped:  # a minimum-norm fit
         return {}
     terms = layout.design.terms
     inputs = [{term.label} for term in terms]
@@ -49,18 +46,40 @@ def near_duplicates(result: Result) -> dict[str, float]:
 
 def variance_is_unequal(result: Result) -> bool:
     checks = result.checks
-    if checks is None or result.solution.geometry is None or result.treatment.robust or _is_exact(result):
+    if checks is None or result.solution.geometry is None or result.treatment.robust or is_exact(result):
         return False
     return checks.variance_share > max(_VARIANCE_SHARE, _VARIANCE_STATISTIC / max(checks.variance_rows, 1))
 
 
+def driving_distance(result: Result) -> float:
+    """The Cook's distance past which a row drives the result.
+
+    With few rows to spare, some row always has a large one, so then no distance is enough.
+    """
+    if result.df_resid < max(8, result.rank) or is_exact(result):
+        return math.inf
+    return 1 + 50 / result.df_resid
+
+
 def driving_row(result: Result) -> int | None:
-    """With few rows to spare, some row always has a large Cook's distance."""
     checks = result.checks
-    if checks is None or result.df_resid < max(8, result.rank) or _is_exact(result):
-        return None
-    return checks.driver if checks.cooks_distance > 1 + 50 / result.df_resid else None
+    return checks.driver if checks and checks.cooks_distance > driving_distance(result) else None
 
 
-def _is_exact(result: Result) -> bool:
-    return result.solution.rss <= 1e-24 * result.solution.explained
+def typical_error(result: Result) -> float:
+    """The root mean square of the training residuals. Unlike sigma, it ignores the weights' scale."""
+    return math.sqrt(max(result.solution.rss, 0.0) / result.solution.weight) * result.unit
+
+
+def is_exact(result: Result) -> bool:
+    """Whether the training residuals are only rounding."""
+    no_row_to_spare = result.df_resid <= 0 and result.solution.geometry is not None
+    return no_row_to_spare or is_rounding(result, typical_error(result))
+
+
+def is_rounding(result: Result, error: float) -> bool:
+    """Rounding goes with the target's distance from zero, not only with its spread."""
+    solution, layout = result.solution, result.solution.layout
+    spread = math.sqrt(abs(solution.explained) / solution.weight)
+    middle = float(layout.shift[layout.size + solution.target])
+    return error <= _ROUNDING * math.hypot(middle, spread) * result.unit

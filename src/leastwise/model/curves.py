@@ -118,6 +118,5 @@ def _lines(probe: Probe, input: Input) -> tuple[list[Setting], Ints]:
         return [{partner: value} for value in chosen.tolist()], abs(values[:, None] - chosen).argmin(axis=1)
     common = {level for level, _ in Counter(values.tolist()).most_common(_MOST_LINES)}
     place = {level: at for at, level in enumerate(x for x in _levels(probe, partner)[0] if x in common)}
-    return [{partner: level} for level in place], np.array(
-        [place.get(x, -1) for x in values.tolist()], np.intp
-    )
+    line = np.array([place.get(level, -1) for level in values.tolist()], np.intp)
+    return [{partner: level} for level in place], line

@@ -48,10 +48,8 @@ class _Quadratic(Product):
             shape = [len(levels[factor].names) + 1 for factor in slot.factors]
             return effects[np.ravel_multi_index([codes[k][where[k]] for k in slot.factors], shape)]
 
-        total, size = (
-            line.T @ (kind(moments.gram) @ line),
-            abs(rounded(moments.gram).diagonal()) @ rounded(line) ** 2,
-        )
+        total = line.T @ (kind(moments.gram) @ line)
+        size = abs(rounded(moments.gram).diagonal()) @ rounded(line) ** 2
         for slot, effects in slots:
             key = Key.of(slot, wide=True)
             total = total + amounts(slot, effects, key).T @ (kind(moments.tables[key].sums) @ line) * 2.0

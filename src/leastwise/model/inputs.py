@@ -14,6 +14,7 @@ from leastwise.kernels.gram import chunks
 from leastwise.kernels.twofold import rounded
 from leastwise.model.probe import Probe
 from leastwise.model.result import Result
+from leastwise.model.terms import term_positions
 from leastwise.sources.batch import Kind
 from leastwise.sources.matrix import feature_name
 
@@ -45,14 +46,11 @@ class Ranking:
 
 def inputs_of(result: Result) -> list[Input]:
     """In the formula's order. A column that is only an offset is not one."""
-    layout, found = result.solution.layout, dict[str, Input]()
-    design = layout.design
-    at = int(design.intercept)
+    design, found = result.solution.layout.design, dict[str, Input]()
     if not isinstance(design, FormulaDesign):
-        return [_column(j, at) for j in range(design.dense)]
-    for index, (term, texts) in enumerate(zip(design.terms, design.variables, strict=True)):
+        return [_column(j, int(design.intercept)) for j in range(design.dense)]
+    for index, ((_, span), texts) in enumerate(zip(term_positions(result), design.variables, strict=True)):
         names = list(dict.fromkeys(name for text in texts for name in columns_in(parse_expression(text))))
-        span = range(at, at := at + layout.count(term))
         for name in names:
             own = found.setdefault(name, Input(name, design.vocabulary.kinds[name]))
             own.terms.append(index)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
+from leastwise.model.concerns import driving_distance, is_exact, is_rounding
 from leastwise.model.distributions import chi_square_tail, f_tail
 from leastwise.model.result import Result
 from leastwise.model.sample import EXTREME_ROWS, Sample
@@ -26,16 +27,11 @@ def has_influence(result: Result, sample: Sample) -> bool:
     return sample.training and result.solution.geometry is not None and result.df_resid > 1
 
 
-def is_exact(result: Result, sample: Sample) -> bool:
-    """Whether the residuals are only rounding."""
-    return bool(abs(sample["residual"]).max() <= 1e-13 * abs(sample["fitted"]).max()) or (
-        sample.training and result.df_resid <= 0 and result.solution.geometry is not None
-    )
-
-
-def typical_error(result: Result) -> float:
-    """The root mean square of the training residuals. Unlike sigma, it ignores the weights' scale."""
-    return float(np.sqrt(max(result.solution.rss, 0.0) / result.solution.weight)) * result.unit
+def fits_exactly(result: Result, sample: Sample) -> bool:
+    """Whether the residuals are only rounding. Of a least-squares fit's own rows, the model knows."""
+    if sample.training and result.solution.geometry is not None:
+        return is_exact(result)
+    return is_rounding(result, float(abs(sample["residual"]).max()))
 
 
 def standardised(result: Result, sample: Sample) -> Floats:
@@ -87,9 +83,15 @@ def largest(values: Floats, count: int) -> Ints:
 
 
 def driving_rows(result: Result, sample: Sample) -> Ints:
-    """The few with a Cook's distance past 0.5, or past more where there are few rows to spare."""
+    """At most three, the worst first."""
     worst = largest(sample["cooks_distance"], 3)
-    return worst[sample["cooks_distance"][worst] > 0.5 + 10 / result.df_resid]
+    return worst[sample["cooks_distance"][worst] > driving_distance(result)]
+
+
+def cooks_contour(result: Result, distance: float, leverage: Floats) -> Floats:
+    """The studentized residual that has this Cook's distance at each leverage; NaN where none does."""
+    internal, df = distance * result.rank * (1 - leverage) / leverage, result.df_resid  # squared
+    return np.sqrt(internal * (df - 1) / np.where(internal < df, df - internal, np.nan))
 
 
 def neighbours_agree(result: Result, durbin_watson: float) -> bool:
@@ -117,7 +119,7 @@ def patterns(result: Result, sample: Sample) -> Patterns | None:
     """None where there is too little to go on."""
     scores = standardised(result, sample)
     used: Mask = sample.uniform & np.isfinite(scores)
-    if used.sum() < _LEAST_ROWS or is_exact(result, sample):
+    if used.sum() < _LEAST_ROWS or fits_exactly(result, sample):
         return None
     fitted, scores, counts = sample["fitted"][used], scores[used], sample["count"][used]
     root = np.sqrt(counts * sample["precision"][used])
@@ -128,10 +130,8 @@ def patterns(result: Result, sample: Sample) -> Patterns | None:
 
 def _bend(fitted: Floats, residuals: Floats, root: Floats) -> Finding:
     """Beyond a straight line, which is all that a penalty's shrinking leaves."""
-    x, y = (
-        (fitted - np.median(fitted)) / (np.ptp(fitted) or 1.0),
-        residuals / (abs(residuals).max() or 1.0) * root,
-    )
+    x = (fitted - np.median(fitted)) / (np.ptp(fitted) or 1.0)
+    y = residuals / (abs(residuals).max() or 1.0) * root
     left = []
     for columns in (2, 4):
         powers = np.vander(x, columns) * root[:, None]

@@ -3,15 +3,32 @@
 All are projections in whitened coordinates, so no model is refitted.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
+from leastwise.design.plan import Term
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.kernels.twofold import norms
 from leastwise.model.distributions import f_tail
 from leastwise.model.result import Result
+
+
+def term_positions(result: Result) -> Iterator[tuple[Term, range]]:
+    """Each term, and where its coefficients stand in `coef`."""
+    layout = result.solution.layout
+    at = int(layout.design.intercept)
+    for term in layout.design.terms:
+        yield term, range(at, at := at + layout.count(term))
+
+
+def large_factors(result: Result, most: int) -> list[tuple[Term, range]]:
+    """The terms with a factor that have more than `most` coefficients."""
+    if not result.solution.layout.levels:  # an array can have millions of terms
+        return []
+    return [(term, span) for term, span in term_positions(result) if term.has_factor and len(span) > most]
 
 
 class _Whitened:
@@ -22,14 +39,12 @@ class _Whitened:
         assert solution.effects is not None
         self.layout, self.effects, self.kept = solution.layout, solution.effects, geometry.kept
         self.terms = self.layout.design.terms
-        # Row j gives raw coefficient j from the effects. It is triangular, so no pivoting disturbs its
-        # inverse.
+        # Row j gives raw coefficient j from the effects. Being triangular, it inverts with no pivoting.
         self.raw = geometry.raw[geometry.kept]
         self.members = [
             np.arange(*geometry.kept.searchsorted([span.start, span.stop])) for span in self.layout.spans
         ]
-        # A row for each absorbed level: its whitened means, then its mean of y, weighted and about their own
-        # mean.
+        # A row for each absorbed level: its whitened means, then its mean of y; weighted and centred.
         levels = np.column_stack(
             [geometry.means @ geometry.root, solution.base + geometry.means @ solution.theta]
         )
@@ -49,9 +64,7 @@ class _Whitened:
         )
 
     def pooled_effects(self) -> Floats:
-        """The effects of the fit without the absorbed factor; the last is what that factor would
-        add to it.
-        """
+        """The effects of the fit without the absorbed factor; the last is what that factor would add."""
         rank = len(self.effects)
         within = np.column_stack([np.eye(rank), self.effects])
         return _triangle(np.vstack([within, self.levels]))[:, rank]
@@ -69,15 +82,17 @@ class _Whitened:
 
 def anova(result: Result, kind: int) -> dict[str, Any]:
     """Type 1 adds terms in order. Type 2 adds each after all those that do not contain it."""
+    if isinstance(kind, Result):
+        raise LeastwiseError(
+            "anova takes one model. To test two, use compare([smaller.formula, larger.formula], data)."
+        )
     if kind not in (1, 2) or isinstance(kind, bool):
         raise LeastwiseError(f"The type of an analysis of variance is 1 or 2, not {quoted(kind)}.")
     space = _Whitened(result, "an analysis of variance")
     squares = _sequential(space) if kind == 1 else _marginal(space)
     shown = [index for index in range(len(space.terms)) if space.df(index)]
-    df, sums = (
-        np.array([space.df(index) for index in shown], np.int64),
-        np.array([squares[index] for index in shown]),
-    )
+    df = np.array([space.df(index) for index in shown], np.int64)
+    sums = np.array([squares[index] for index in shown])
     with np.errstate(all="ignore"):
         f = np.append(sums / df / np.float64(result.working_sigma) ** 2, np.nan)
         df, sums = np.append(df, result.df_resid), np.append(sums * result.unit * result.unit, result.rss)
@@ -92,11 +107,8 @@ def anova(result: Result, kind: int) -> dict[str, Any]:
 
 
 def _sequential(space: _Whitened) -> list[float]:
-    squares, absorbed = (
-        [float((space.effects[own] ** 2).sum()) for own in space.members],
-        space.layout.absorbed,
-    )
-    if absorbed is not None:
+    squares = [float((space.effects[own] ** 2).sum()) for own in space.members]
+    if (absorbed := space.layout.absorbed) is not None:
         pooled, before = space.pooled_effects(), sum(map(len, space.members[:absorbed]))
         squares[:absorbed] = [float((pooled[own] ** 2).sum()) for own in space.members[:absorbed]]
         squares[absorbed] = float((pooled[before:] ** 2).sum() - (space.effects[before:] ** 2).sum())

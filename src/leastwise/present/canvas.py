@@ -84,20 +84,10 @@ def legend(axes: Axes, entries: Sequence[tuple[Artist, str]], title: str = "") -
 def dots(axes: Axes, sample: Sample, x: Any, y: Floats, among: Any = True, colour: str | None = None) -> None:
     """Fainter as there are more. Rows kept for being extreme are set apart, lest they seem common."""
     count, shown = int(sample.uniform.sum()), np.isfinite(y) & among
-    size, alpha = (
-        float(np.interp(count, [30, 300, 3000], [26, 14, 6])),
-        np.interp(count, [30, 3000], [0.7, 0.3]),
-    )
+    size = float(np.interp(count, [30, 300, 3000], [26, 14, 6]))
+    alpha = np.interp(count, [30, 3000], [0.7, 0.3]) * (0.6 if colour else 1)
     own = shown & sample.uniform
-    axes.scatter(
-        x[own],
-        y[own],
-        s=size,
-        color=colour or DOTS,
-        alpha=alpha * (0.6 if colour else 1),
-        linewidths=0,
-        zorder=2,
-    )
+    axes.scatter(x[own], y[own], s=size, color=colour or DOTS, alpha=alpha, linewidths=0, zorder=2)
     if (own := shown & ~sample.uniform).any():
         axes.scatter(x[own], y[own], s=size, color=ACCENT, alpha=0.75, linewidths=0, zorder=2)
 

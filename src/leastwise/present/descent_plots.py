@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError
+from leastwise.model.bowl import Bowl
 from leastwise.model.result import Result
 from leastwise.present.canvas import ACCENT, DOTS, LINE, PLAIN, legend, name_axes, new_axes, new_figure
 from leastwise.solvers.history import History
@@ -87,7 +88,8 @@ def _draw_path(axes: Axes, result: Result) -> None:
             "Contours need a fit by gradient descent with one or two coefficients, such as an intercept and "
             'a slope. Use kind="cost".'
         )
-    optimum = path[-1] - np.linalg.pinv(hessian) @ gradient
+    bowl = Bowl(path[-1], history.cost[-1], gradient, hessian)
+    optimum = bowl.optimum
     least, most = np.minimum(path.min(axis=0), optimum), np.maximum(path.max(axis=0), optimum)
     spans = np.maximum(most - least, (most - least).max() * 0.7 * (history.scaling is not None))
     spans = np.where(spans > 1e-9 * abs(optimum), spans, np.maximum(abs(optimum), 1.0))
@@ -96,10 +98,8 @@ def _draw_path(axes: Axes, result: Result) -> None:
         np.linspace(at - 0.85 * span, at + 0.85 * span, _GRID)
         for at, span in zip(middles, spans, strict=True)
     ]
-    away = np.stack(np.meshgrid(*grid, indexing="ij"), axis=-1) - path[-1]
-    cost = history.cost[-1] + away @ gradient + ((away @ hessian) * away).sum(axis=-1) / 2
     names = [name + (", scaled" if history.scaling else "") for name in result.names]
-    _draw_surface(axes, grid, cost, optimum, names)
+    _draw_surface(axes, grid, bowl.on_grid(grid), optimum, names)
     x, y = path.T if len(grid) == 2 else (path[:, 0], history.cost[history.steps])
     marked = np.unique(np.geomspace(1, len(x), _MARKED_STEPS).round().astype(int) - 1).tolist()
     axes.plot(x, y, color=ACCENT, linewidth=1.3, marker="o", markersize=3, markevery=marked, zorder=3)

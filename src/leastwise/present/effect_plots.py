@@ -15,6 +15,7 @@ from leastwise.errors import LeastwiseError
 from leastwise.model.curves import NAMED_LEVELS, Curve, Line
 from leastwise.model.result import Result
 from leastwise.model.sample import Sample
+from leastwise.model.terms import large_factors
 from leastwise.present.amounts import DATE_DAYS, amount, shortened, value_text
 from leastwise.present.canvas import (
     GUIDE,
@@ -40,14 +41,8 @@ def draw_curve(axes: Axes, result: Result, sample: Sample, curve: Curve) -> None
     for index, (line, colour) in enumerate(zip(curve.lines, SERIES, strict=False)):
         named = curve.input.categorical and curve.levels <= NAMED_LEVELS
         shift = (index - (len(curve.lines) - 1) / 2) * 0.8 / len(curve.lines) if named else 0.0
-        dots(
-            axes,
-            sample,
-            x + shift,
-            scale(curve.y),
-            (curve.line == index) & np.isfinite(x),
-            colour if several else None,
-        )
+        own = (curve.line == index) & np.isfinite(x)
+        dots(axes, sample, x + shift, scale(curve.y), own, colour if several else None)
         drawn = (_draw_levels if named else _draw_line)(axes, grid + shift, line, scale, colour)
         if several:
             entries.append((drawn[0][0], _setting_text(result, curve, line)))
@@ -144,12 +139,9 @@ def _setting_text(result: Result, curve: Curve, line: Line) -> str:
 
 def _without_large_factors(result: Result, rows: Ints) -> Ints:
     """Their levels would crowd out all the other terms."""
-    layout, wanted = result.solution.layout, np.ones(len(result.coef), bool)
-    at = int(layout.design.intercept)
-    for term in layout.design.terms if layout.levels else ():
-        count = layout.count(term)
-        wanted[at : at + count] = not term.has_factor or count <= _MOST_COEFFICIENTS
-        at += count
+    wanted = np.ones(len(result.coef), bool)
+    for _, span in large_factors(result, _MOST_COEFFICIENTS):
+        wanted[span.start : span.stop] = False
     return rows[wanted[rows]] if wanted[rows].any() else rows
 
 

@@ -57,12 +57,8 @@ def figure_with_rows(result: Result, sample: Sample, kind: str) -> Figure:
         return _grid(result, sample, panels or [PANELS["residuals"]], remarks)
     kinds = [kind]
     if kind == "diagnostics":
-        kinds = [
-            "residuals",
-            "qq",
-            "scale_location",
-            "leverage" if has_influence(result, sample) else "predicted",
-        ]
+        last = "leverage" if has_influence(result, sample) else "predicted"
+        kinds = ["residuals", "qq", "scale_location", last]
     return _grid(result, sample, [PANELS[each] for each in kinds], remarks)
 
 

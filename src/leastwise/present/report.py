@@ -10,10 +10,11 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from leastwise.errors import LeastwiseError, printable
+from leastwise.model.concerns import typical_error
 from leastwise.model.curves import is_the_data
 from leastwise.model.effects import effect_of
 from leastwise.model.inputs import Input, ranking
-from leastwise.model.patterns import is_exact, typical_error
+from leastwise.model.patterns import fits_exactly
 from leastwise.model.probe import Probe
 from leastwise.model.result import Result
 from leastwise.model.sample import Sample
@@ -91,7 +92,7 @@ def report_html(result: Result, sample: Sample | None, tests: dict[str, Any] | N
         target=wording.Target.of(result),
         figures=_figures(result),
         concerns=[each for each in checks if each.advice],
-        exact=sample is not None and is_exact(result, sample),
+        exact=sample is not None and fits_exactly(result, sample),
         alone=probe is not None and is_the_data(probe),
         inputs=inputs.count,
         effects=[(effect.input.name, *wording.statements(result, effect)) for effect in effects],

@@ -7,7 +7,15 @@ from matplotlib.axes import Axes
 
 from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError
-from leastwise.model.patterns import FAR, has_influence, largest, normal_quantiles, standardised, trend
+from leastwise.model.patterns import (
+    FAR,
+    cooks_contour,
+    has_influence,
+    largest,
+    normal_quantiles,
+    standardised,
+    trend,
+)
 from leastwise.model.result import Result
 from leastwise.model.sample import Sample
 from leastwise.present.canvas import ACCENT, GUIDE, LINE, TargetScale, dots, name_axes
@@ -48,15 +56,14 @@ def draw_leverage(axes: Axes, result: Result, sample: Sample) -> None:
             "Leverage is of the rows that the model was fitted on, with two to spare. Pass those rows, "
             'or choose kind="residuals".'
         )
-    leverage, scores, df = sample["leverage"], sample["studentized"], result.df_resid
+    leverage, scores = sample["leverage"], sample["studentized"]
     axes.axhline(0, **_ZERO)
     dots(axes, sample, leverage, scores)
     axes.set_xlim(0, axes.get_xlim()[1])
     axes.set_ylim(axes.get_ylim())
     grid = np.linspace(0, min(axes.get_xlim()[1], 1), 201)[1:]
     for distance in (0.5, 1.0):
-        internal = distance * result.rank * (1 - grid) / grid  # squared
-        height = np.sqrt(internal * (df - 1) / np.where(internal < df, df - internal, np.nan))
+        height = cooks_contour(result, distance, grid)
         for curve in (height, -height):
             if axes.get_ylim()[0] < curve[-1] < axes.get_ylim()[1]:
                 axes.plot(grid, curve, "--", color=ACCENT, linewidth=1, alpha=0.3 + 0.6 * distance)

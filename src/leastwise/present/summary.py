@@ -7,6 +7,8 @@ import numpy as np
 from leastwise.arrays import Ints
 from leastwise.errors import printable
 from leastwise.model.result import Provenance, Result
+from leastwise.model.terms import large_factors
+from leastwise.present.amounts import counted
 from leastwise.present.notes import notes
 from leastwise.present.text_table import number, p_value, share, text_table, wrapped
 
@@ -27,34 +29,21 @@ def summary(result: Result) -> str:
 def title(result: Result) -> str:
     if result.formula is not None:
         return printable(" ".join(result.formula.split()))
-    count = (
-        len(result.solution.layout.design.terms)
-        if result.solution.layout.levels
-        else result.solution.layout.size
-    )
-    return f"{printable(result.target)} on {count:,} feature{'s' * (count != 1)}"
+    layout = result.solution.layout
+    count = len(layout.design.terms) if layout.levels else layout.size
+    return f"{printable(result.target)} on {counted(count, 'feature')}"
 
 
-def shown_rows(result: Result) -> tuple[Ints, list[str]]:
+def _shown_rows(result: Result) -> tuple[Ints, list[str]]:
     """The coefficients to list, and a line for each group of those that are folded away."""
-    layout, shown, folded = result.solution.layout, np.ones(len(result.solution.coef), bool), []
-    at = int(layout.design.intercept)
-    for term in layout.design.terms if layout.levels else ():
-        count = layout.count(term)
-        if term.has_factor and count > _FOLDED_COLUMNS:
-            own, shown[at : at + count] = result.coef[at : at + count], False
-            span = (
-                f", from {number(float(np.nanmin(own)))} to {number(float(np.nanmax(own)))}"
-                if np.isfinite(own).any()
-                else ""
-            )
-            size = (
-                f"{count + term.parts[0].contrasted:,} levels"
-                if len(term.parts) == 1
-                else f"{count:,} columns"
-            )
-            folded.append(f"{printable(term.label)}: {size}{span}; table() lists them.")
-        at += count
+    shown, folded = np.ones(len(result.solution.coef), bool), []
+    for term, span in large_factors(result, _FOLDED_COLUMNS):
+        own, shown[span.start : span.stop] = result.coef[span.start : span.stop], False
+        alone = len(term.parts) == 1
+        size = f"{len(span) + term.parts[0].contrasted:,} levels" if alone else f"{len(span):,} columns"
+        if np.isfinite(own).any():
+            size += f", from {number(float(np.nanmin(own)))} to {number(float(np.nanmax(own)))}"
+        folded.append(f"{printable(term.label)}: {size}; table() lists them.")
     rows = np.flatnonzero(shown)
     if len(rows) > _MOST_ROWS:
         return rows[:50], [*folded, f"... and {len(rows) - 50:,} more; table() lists them."]
@@ -63,7 +52,7 @@ def shown_rows(result: Result) -> tuple[Ints, list[str]]:
 
 def coefficient_cells(result: Result) -> tuple[dict[str, list[str]], list[str]]:
     """The columns by heading, and a line for each group of coefficients that is folded away."""
-    (rows, folded), names = shown_rows(result), result.solution.layout.names
+    (rows, folded), names = _shown_rows(result), result.solution.layout.names
     cells = {
         "term": [printable(names[row]) for row in rows],
         "estimate": ["aliased" if math.isnan(x) else number(x, 6) for x in result.coef[rows].tolist()],
@@ -87,17 +76,8 @@ def _coefficients(result: Result) -> str:
 
 def facts(result: Result) -> list[str]:
     """The fit's quality, its rows and its method, a line for each."""
-    return [
-        line
-        for line in (
-            _quality(result),
-            _overall_test(result),
-            _rows(result),
-            *_method(result),
-            reading_line(result.provenance),
-        )
-        if line
-    ]
+    lines = [_quality(result), _overall_test(result), _rows(result), *_method(result)]
+    return [line for line in (*lines, reading_line(result.provenance)) if line]
 
 
 def _quality(result: Result) -> str:
@@ -114,11 +94,8 @@ def _overall_test(result: Result) -> str:
         return ""
     criteria = f"AIC {number(result.aic, 6)}, BIC {number(result.bic, 6)}"
     if math.isnan(result.wald_f):
-        cause = (
-            "with an absorbed factor"
-            if result.solution.layout.absorbed is not None
-            else "the covariance is singular"
-        )
+        absorbed = result.solution.layout.absorbed is not None
+        cause = "with an absorbed factor" if absorbed else "the covariance is singular"
         return f"No overall test ({cause}); {criteria}"
     kind = "Wald F" if result.meat else "F"
     test = f"{kind} {number(result.wald_f)} on {slopes:,} and {result.df_tests:,}"
@@ -140,20 +117,14 @@ def _rows(result: Result) -> str:
 def _method(result: Result) -> list[str]:
     solution, treatment = result.solution, result.treatment
     digits = "" if result.digits is None else f"; {math.floor(result.digits)} digits or more"
-    lines = [
-        f"Solver: {solution.solver} "
-        f"({solution.reason}){digits}{'' if result.converged else '; NOT CONVERGED'}",
-        *solution.remarks,
-    ]
+    state = "" if result.converged else "; NOT CONVERGED"
+    lines = [f"Solver: {solution.solver} ({solution.reason}){digits}{state}", *solution.remarks]
     if solution.geometry is None:
         return [*lines, "Standard errors are not available for this fit."]
     if result.meat and treatment.cluster:
         ways = zip(treatment.cluster, result.meat.clusters, strict=True)
-        return [
-            *lines,
-            "Errors: clustered by "
-            + " and ".join(f"{printable(name.strip('()'))} ({n:,} clusters)" for name, n in ways),
-        ]
+        names = [f"{printable(name.strip('()'))} ({count:,} clusters)" for name, count in ways]
+        return [*lines, f"Errors: clustered by {' and '.join(names)}"]
     return [*lines, f"Errors: robust ({treatment.se})"] if result.meat else lines
 
 

@@ -43,9 +43,8 @@ def page_style() -> Iterator[None]:
     """Matplotlib takes these only from its global settings. They are put back afterwards."""
     defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
     with _LOCK, matplotlib.rc_context(defaults | _SETTINGS), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing|Matplotlib currently does not support"
-        )  # the browser draws text
+        # The browser draws the text, so Matplotlib's own fonts need not have it.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from leastwise.model.concerns import near_duplicates, variance_is_unequal
+from leastwise.model.concerns import driving_distance, near_duplicates, variance_is_unequal
 from leastwise.model.patterns import (
     FAR,
     NORMAL_FAR_SHARE,
@@ -38,19 +38,15 @@ def verdicts(result: Result, sample: Sample | None, tests: dict[str, Any] | None
     if sample is not None and (found := patterns(result, sample)):
         may_log = transform_of(result.solution) is None and bool((sample.actual > 0).all())
         said += [_shape(found, may_log), _spread(result, found, may_log), _tails(found, may_log)]
-        said += [_influence(result, sample)] if has_influence(result, sample) else []
+        if has_influence(result, sample) and np.isfinite(driving_distance(result)):
+            said.append(_influence(result, sample))
     if tests is not None and not result.n_clusters:
         said += _independence(result, tests["statistic"][tests["test"].index("Durbin-Watson")])
     if inflated := near_duplicates(result):
         finding = Markup("Other inputs nearly duplicate {} (variance inflation up to {}).")
         advice = "Their separate effects are poorly known, though predictions hold. Keep one of each kind."
-        said.append(
-            Verdict(
-                "Distinct inputs",
-                finding.format(names(list(inflated)), amount(max(inflated.values()))),
-                advice,
-            )
-        )
+        finding = finding.format(names(list(inflated)), amount(max(inflated.values())))
+        said.append(Verdict("Distinct inputs", finding, advice))
     return said
 
 
@@ -107,7 +103,7 @@ def _influence(result: Result, sample: Sample) -> Verdict:
     worst = "".join(
         f" The largest Cook's distance is {amount(distances[at], 2)}." for at in largest(distances, 1)
     )
-    finding = f"No single row sways the fit much.{worst}"
+    finding = f"No single row decides the fit.{worst}"
     if len(rows := driving_rows(result, sample)):
         *others, last = map(str, sample["row"][rows].tolist())
         subject = f"Rows {', '.join(others)} and {last} sway" if others else f"Row {last} sways"

@@ -42,10 +42,8 @@ class Target:
         transform = transform_of(result.solution)
         if transform is None or transform.rate is None:
             return Target(result.target)
-        added = f" {'+' if transform.added > 0 else MINUS} {amount(abs(transform.added), 6)}" * bool(
-            transform.added
-        )
-        return Target(transform.name + added, transform.rate)
+        added = f" {'+' if transform.added > 0 else MINUS} {amount(abs(transform.added), 6)}"
+        return Target(transform.name + (added if transform.added else ""), transform.rate)
 
     def change(self, value: float, digits: int = 3, signed: bool = False) -> str:
         with np.errstate(over="ignore"):
