@@ -85,6 +85,40 @@ def test_libsvm_files(shell, tmp_path):
     (tmp_path / "b.svm").write_text("0 1:2\n")
     shell("fit", "a.svm", "--save", "m.json")
     assert float(shell("predict", "m.json", "b.svm")[1].splitlines()[1].strip(",")) == pytest.approx(7)
+    score = json.loads(shell("score", "m.json", "b.svm", "--json")[1])
+    assert (score["n_rows"], score["bias"]) == (1, pytest.approx(7))
+    assert shell("report", "m.json", "a.svm", "-o", "r.html")[0] == 0
+    assert shell("fit", "a.svm", "--plot", "fit.png")[0] == 0
+
+
+def test_a_saved_model_is_reported_with_rows_or_without(shell, tmp_path):
+    shell("fit", "houses.csv", "log(price) ~ size + city", "--save", "m.json", "--report", "fitted.html")
+    assert shell("report", "m.json", "houses.csv", "-o", "saved.html") == (0, "", "")
+    assert (tmp_path / "saved.html").read_text() == (tmp_path / "fitted.html").read_text()
+    assert shell("report", "m.json", "-o", "bare.html")[0] == 0
+    assert "city[Paris]" in (tmp_path / "bare.html").read_text()
+    assert "log(price); --scale response" in shell("score", "m.json", "houses.csv")[1]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["report", "m.json", "houses.csv"], "-o report.html"),
+        (["report", "m.json", "-o", "m.json"], "also an input"),
+        (["predict", "m.json"], "after the saved model"),
+        (["predict", "houses.csv", "m.json"], "saved model first"),
+        (["score", "m.json", "houses.csv", "price ~ age"], "its own formula"),
+        (["score", "m.json", "houses.csv", "--nonsense"], "leastwise score --help"),
+        (["fit", "houses.csv", "price ~ age", "--save", "-"], "Name a file"),
+        (["fit", "houses.csv", "price ~ age", "--save", "m.json", "--plot", "fit.gif"], ".png"),
+    ],
+)
+def test_a_slip_around_a_saved_model_is_explained_and_writes_nothing(shell, tmp_path, words, message):
+    shell("fit", "houses.csv", "price ~ size", "--save", "m.json")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    status, output, errors = shell(*words)
+    assert status and not output and message in errors
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,13 @@ class Settings:
     treatment: Treatment
     forgetting: float
 
+    def options(self) -> dict[str, Any]:
+        """All but the formula, by the names that `Accumulator` takes."""
+        return {"intercept": self.intercept, "forgetting": self.forgetting, **vars(self.treatment)}
+
+    def has_formula(self, text: str) -> bool:
+        return "".join(text.split()) == "".join(self.formula.split())
+
 
 class Accumulator:
     """A fit that grows: add batches, merge with others, and fit at any time. It holds sums, never rows.
@@ -158,11 +165,11 @@ class Accumulator:
         saved.save(path, ACCUMULATOR_FORMAT, SavedAccumulator.of(self))
 
     def _check_alike(self, other: "Accumulator") -> None:
-        one, two = (vars(each.settings) | vars(each.settings.treatment) for each in (self, other))
-        differing = [name for name in one if name not in ("formula", "treatment") and one[name] != two[name]]
+        one, two = self.settings.options(), other.settings.options()
+        differing = [name for name in one if one[name] != two[name]]
         ours, theirs = self._state.running.based, other._state.running.based
         if ours is None or theirs is None:
-            same = "".join(self.formula.split()) == "".join(other.formula.split())
+            same = self.settings.has_formula(other.formula)
         else:
             same = _terms(ours.design) == _terms(theirs.design)
         if differing or not same:
@@ -231,10 +238,8 @@ class SavedAccumulator:
                 sums.design, sums.origin, Moments(Census(), sums.gram, sums.levels, tables), sums.cancelled
             )
         running = Running(self.census, based, self.storage, self.steps, self.count)
-        accumulator.settings, accumulator._state = (
-            self.settings,
-            _State(running, self.treatment, self.provenance),
-        )
+        accumulator.settings = self.settings
+        accumulator._state = _State(running, self.treatment, self.provenance)
         return accumulator
 
 

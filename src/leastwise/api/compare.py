@@ -55,7 +55,10 @@ def compare(
 
     texts = [formulas] if isinstance(formulas, str) or not isinstance(formulas, Iterable) else list(formulas)
     if not texts or not all(isinstance(text, str) for text in texts):
-        raise LeastwiseError('Give a list of formulas first, as in compare(["y ~ x", "y ~ x + z"], data).')
+        raise LeastwiseError(
+            'Give a list of formulas first, as in compare(["y ~ x", "y ~ x + z"], data). Each is fitted '
+            "afresh on every fold, so for a fitted model give model.formula."
+        )
     chosen, treatment = choose_folds(folds, seed, shuffle, group, time), Treatment(None, weight_kind, missing)
     source, treatment = with_columns(require_table(data), Given(weights), treatment)
     reserved = {treatment.weights, source.find(group) if group else None}

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from leastwise.api.elsewhere import device_fit, lazy_fit
 from leastwise.api.new_data import new_source
+from leastwise.api.other_names import advice_for
 from leastwise.api.predicting import interval_weights, joined, label_series, observed, predicted
 from leastwise.arrays import Floats
+from leastwise.errors import warn
 from leastwise.kernels.device import namespace, on_device
 from leastwise.model import saved, terms
+from leastwise.model.concerns import are_training_rows
 from leastwise.model.diagnose import ResidualSums, influence, residual_tests
 from leastwise.model.hypothesis import wald_test
 from leastwise.model.predict import Predictor
@@ -39,6 +42,13 @@ class Model(Result):
 
     def __repr__(self) -> str:
         return summary(self)
+
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __getattr__(self, name: str) -> Any:
+            if advice := advice_for(name):
+                raise AttributeError(f"A Model has no attribute {name!r}{advice}")
+            return object.__getattribute__(self, name)
 
     def _repr_html_(self) -> str:
         from leastwise.present.notebook import notebook_html
@@ -75,7 +85,7 @@ class Model(Result):
         return frame(terms.standardized(self))
 
     def test(self, hypothesis: str) -> "pl.DataFrame":
-        """The Wald F test of equations such as "a = b, c = 0", on the covariance in use."""
+        """The Wald F test of equations such as "a = b, c = 0", or of a term, on the covariance in use."""
         return frame(wald_test(self, hypothesis))
 
     def predict(self, data: Any, *, unseen: str = "error", scale: str = "formula") -> Floats:
@@ -121,18 +131,18 @@ class Model(Result):
         return pl.concat(label_series("flag", labels) for labels in parts)  # type: ignore[no-any-return]
 
     def diagnose(self, data: Any, y: Any = None, *, weights: Any = None) -> "pl.DataFrame":
-        """fitted, residual, studentized, leverage, cooks_distance: for each training row, NaN if it
-        was left out.
-        """
+        """fitted, residual, studentized, leverage, cooks_distance: for each training row; NaN if unused."""
         return frame(joined(observed(self, data, y, weights, partial(influence, self))))
 
     def residual_tests(self, data: Any, y: Any = None, *, weights: Any = None) -> "pl.DataFrame":
-        """test, statistic, df, p: Breusch-Pagan, Durbin-Watson, Jarque-Bera and RESET, on the
-        training rows.
-        """
-        sums = merge_in_tree(
-            observed(self, data, y, weights, partial(ResidualSums.of, self)), ResidualSums.merge
-        )
+        """test, statistic, df, p: Breusch-Pagan, Durbin-Watson, Jarque-Bera, RESET; on the training rows."""
+        parts = observed(self, data, y, weights, partial(ResidualSums.of, self))
+        sums = merge_in_tree(parts, ResidualSums.merge)
+        if not are_training_rows(self, sums.powers[0], sums.powers[2] * self.working_sigma**2):
+            warn(
+                "These are not the rows that the model was fitted on, so the tests, leverages and Cook's "
+                "distances do not hold for them. To measure the model on new rows, use score."
+            )
         return frame(residual_tests(self, sums))
 
     def score(

@@ -51,6 +51,12 @@ def new_source(
     return source.joined(arrays) if arrays else source, column
 
 
+def reusable(data: Any) -> Any:
+    """The data in a form that can be given twice. Standard input and Arrow streams open only once."""
+    source = None if library_of(data) == "dask" else table_source(data)
+    return data if source is None else source
+
+
 def _targets(result: Result, y: Any) -> Any:
     """One of several models takes its own target alone, or all of them."""
     values, count = as_numbers("y", y), len(result.solution.layout.design.targets)

@@ -44,28 +44,35 @@ def report(model: Result, path: str | os.PathLike[str], data: Any, y: Any, weigh
 
     if not isinstance(path, str | os.PathLike):
         raise LeastwiseError('The file comes first, and the data second, as in report("fit.html", data).')
-    if Path(path).suffix.lower() not in (".html", ".htm", ""):
-        raise LeastwiseError(
-            f"A report is HTML, so it cannot go in {quoted(path, 300)}. End the name in .html."
-        )
+    check_names(report=path)
     with atomic_write(path) as file:
         sample, tests = (None, None) if data is None else _look(model, data, y, weights, tested=True)
         file.write(report_html(model, sample, tests).encode())
 
 
-def save_plot(model: Result, path: str | os.PathLike[str], data: Any) -> None:
+def save_plot(model: Result, path: str | os.PathLike[str], data: Any, y: Any = None) -> None:
     """The descent, or the path of a penalty; for other fits, the data with the fit."""
-    save_figure(plot(model, data, None, _own_kind(model), None), path)
+    save_figure(plot(model, data, y, _own_kind(model), None), path)
 
 
 def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
-    suffix = Path(path).suffix.lower()
-    if suffix not in _PICTURES:
-        raise LeastwiseError(
-            f"Cannot write a plot to {quoted(path, 300)}. End the name in .png, .svg or .pdf."
-        )
+    check_names(plot=path)
     with atomic_write(path) as file:
-        figure.savefig(file, format=suffix[1:], dpi=150)
+        figure.savefig(file, format=Path(path).suffix[1:].lower(), dpi=150)
+
+
+def check_names(
+    report: str | os.PathLike[str] | None = None, plot: str | os.PathLike[str] | None = None
+) -> None:
+    """The shell calls this before the fit, so that a slip in a name does not waste one."""
+    if report is not None and Path(report).suffix.lower() not in (".html", ".htm", ""):
+        raise LeastwiseError(
+            f"A report is HTML, so it cannot go in {quoted(report, 300)}. End the name in .html."
+        )
+    if plot is not None and Path(plot).suffix.lower() not in _PICTURES:
+        raise LeastwiseError(
+            f"Cannot write a plot to {quoted(plot, 300)}. End the name in .png, .svg or .pdf."
+        )
 
 
 def _own_kind(model: Result) -> str | None:

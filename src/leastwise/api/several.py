@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from leastwise.api.model import Model
+from leastwise.api.new_data import reusable
 from leastwise.arrays import Floats
 from leastwise.errors import LeastwiseError, quoted, suggestion
 from leastwise.model import saved
@@ -59,6 +60,7 @@ class Models:
 
     def predict(self, data: Any, **options: str) -> Floats:
         """A column for each target."""
+        data = reusable(data)
         return np.column_stack([model.predict(data, **options) for model in self.models])
 
     def table(self, level: float = 0.95) -> "pl.DataFrame":

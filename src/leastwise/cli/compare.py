@@ -1,11 +1,11 @@
 """`leastwise compare`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from leastwise.api import compare as api
-from leastwise.cli.inputs import ReadFlags, Switch, Words, files_and_formulas
+from leastwise.cli.inputs import Missing, ReadFlags, Switch, WeightKind, Words, files_and_formulas
 from leastwise.cli.output import print_json, records, table_text
 from leastwise.cli.penalty_flags import FoldFlags
 from leastwise.errors import LeastwiseError, printable
@@ -18,8 +18,8 @@ def compare(
     *words: Annotated[Words, Parameter(name="FILE... FORMULA...")],
     seed: int | None = None,
     weights: str | None = None,
-    weight_kind: Literal["precision", "frequency"] = "precision",
-    missing: Literal["drop", "error", "fill"] = "drop",
+    weight_kind: WeightKind = "precision",
+    missing: Missing = "drop",
     json: Switch = False,
     folding: Annotated[FoldFlags | None, Parameter(name="*", group="Folds")] = None,
     reading: ReadFlags = None,

@@ -1,14 +1,11 @@
 """`leastwise diagnose`."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
-
 from leastwise.api.predicting import observed
-from leastwise.cli.beside import beside, with_originals
-from leastwise.cli.inputs import ReadFlags, Switch, Words, files_and_formulas
+from leastwise.cli.beside import beside, input_rows, with_originals
+from leastwise.cli.inputs import Output, ReadFlags, Switch, Words, only_files
 from leastwise.cli.output import print_json, records, table_text
-from leastwise.cli.show import load_model
+from leastwise.cli.saved_models import load_model
+from leastwise.cli.sparse_files import new_rows
 from leastwise.model.diagnose import influence
 from leastwise.present.write_table import write_table
 
@@ -17,7 +14,7 @@ def diagnose(
     model: str,
     /,
     *files: Words,
-    output: Annotated[str | None, Parameter(name=("--output", "-o"))] = None,
+    output: Output = None,
     json: Switch = False,
     reading: ReadFlags = None,
 ) -> None:
@@ -29,13 +26,18 @@ def diagnose(
         output: A .csv, .tsv, .csv.gz or .parquet file for the rows, or - for standard output.
         json: Print the tests as JSON.
     """
-    fitted = load_model(model)
-    source = with_originals(files_and_formulas(files)[0], reading, fitted.provenance.na, model, output)
+    fitted, paths = load_model(model), only_files(files)
+    table = input_rows(paths, reading, model, output)
+    data, y = new_rows(fitted, paths) or (with_originals(table, fitted.provenance, output), None)
     if output is not None:
         frames = observed(
-            fitted, source, None, None, lambda rows: beside(rows.block.batch, influence(fitted, rows))
+            fitted, data, y, None, lambda rows: beside(rows.block.batch, influence(fitted, rows))
         )
         write_table(frames, output)
-    if output != "-":
-        tests = fitted.residual_tests(source).to_dict(as_series=False)
-        print_json({"tests": records(tests)}) if json else print(table_text(tests))
+    if output == "-":
+        return
+    tests = fitted.residual_tests(data, y).to_dict(as_series=False)
+    if json:
+        print_json({"tests": records(tests)})
+    else:
+        print(table_text(tests))

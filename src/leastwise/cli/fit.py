@@ -52,14 +52,17 @@ def fit(
     files, formulas = files_and_formulas(words, target)
     source, output = FileSource(files, reading), output or OutputFlags()
     refuse_overwriting(source.paths, save, report, plot)
+    if report or plot:
+        from leastwise.api.seeing import check_names
+
+        check_names(report, plot)
     options = (rows or RowFlags()).keywords(source)
     if by:
         from leastwise.cli.groups import fit_by
 
         if report or plot or solver or penalty or scheduler:
             raise LeastwiseError(
-                "--by fits plain least squares, on this machine, with no report or plot. Leave out those "
-                "flags."
+                "--by fits plain least squares on this machine, with no report or plot. Drop those flags."
             )
         fit_by(one_formula(formulas), source, by, options, output, save)
         return
@@ -72,6 +75,8 @@ def fit(
         from leastwise.cli.sparse_files import training_rows
 
         *data, provenance = training_rows(files)
+        if scheduler:
+            raise LeastwiseError("LIBSVM files are read on this machine. Leave out --scheduler.")
         model = replace(api.fit(*data, **options), provenance=provenance)
     if not isinstance(model, Model):
         raise LeastwiseError("The shell fits one target at a time. Run it once for each.")
@@ -82,7 +87,7 @@ def fit(
     if plot:
         from leastwise.api.seeing import save_plot
 
-        save_plot(model, plot, source if formulas else None)
+        save_plot(model, plot, *data)
     print_model(model, output)
 
 

@@ -16,6 +16,10 @@ from leastwise.sources.files.options import ReadOptions, split_names
 Words = Annotated[str, Parameter(allow_leading_hyphen=False)]
 ReadFlags = Annotated[ReadOptions | None, Parameter(name="*", group="Reading")]
 Switch = Annotated[bool, Parameter(negative=())]
+Output = Annotated[str | None, Parameter(name=("--output", "-o"))]
+WeightKind = Literal["precision", "frequency"]
+Missing = Literal["drop", "error", "fill"]
+Unseen = Literal["error", "missing", "average"]
 
 
 @Parameter(name="*", group="Rows and errors")
@@ -23,9 +27,9 @@ Switch = Annotated[bool, Parameter(negative=())]
 class RowFlags:
     weights: str | None = None
     """The column of weights."""
-    weight_kind: Literal["precision", "frequency"] = "precision"
+    weight_kind: WeightKind = "precision"
     """Whether weights are inverse variances, or counts of identical rows."""
-    missing: Literal["drop", "error", "fill"] = "drop"
+    missing: Missing = "drop"
     """For a row with a missing value. fill uses the median, or a "(missing)" level."""
     collinear: Literal["auto", "drop", "min_norm", "error"] = "auto"
     """For columns that depend on others."""
@@ -57,6 +61,16 @@ def files_and_formulas(words: Sequence[str], target: str | None = None) -> tuple
     return files, formulas + ([] if target is None else [f"{spell(Name(target))} ~ ."])
 
 
+def only_files(words: Sequence[str]) -> list[str]:
+    """The data for a saved model."""
+    if not words:
+        raise LeastwiseError("Name a file of rows after the saved model. Use - for standard input.")
+    files, formulas = files_and_formulas(words)
+    if formulas:
+        raise LeastwiseError(f"A saved model has its own formula. Leave out {quoted(formulas[0])}.")
+    return files
+
+
 def one_formula(formulas: Sequence[str]) -> str:
     if len(formulas) != 1:
         raise LeastwiseError(
@@ -68,7 +82,9 @@ def one_formula(formulas: Sequence[str]) -> str:
 def refuse_overwriting(inputs: Iterable[str | Path], *outputs: str | Path | None) -> None:
     """Call before any work, so that none is wasted."""
     inputs = list(inputs)
-    named = [Path(output).expanduser() for output in outputs if output is not None and str(output) != "-"]
+    if "-" in outputs:
+        raise LeastwiseError("A model, report or plot cannot go to standard output. Name a file.")
+    named = [Path(output).expanduser() for output in outputs if output is not None]
     if len({output.resolve() for output in named}) < len(named):
         raise LeastwiseError("Two outputs have the same name. Give each its own.")
     for output in named:

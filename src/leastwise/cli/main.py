@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ _COMMANDS = {  # a command's module is imported only when it runs
     "show": "Print a saved model.",
     "diagnose": "Test the residuals, and measure each row's influence.",
     "score": "Measure a saved model on new rows.",
+    "report": "Write the HTML report of a saved model.",
     "compare": "Rank formulas by cross-validation.",
     "select": "Choose terms by BIC.",
     "rates": "Try learning rates for gradient descent.",
@@ -33,6 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # the process is ours: imports make millions of objects that are never garbage
         gc.set_threshold(500_000)
         atexit.register(gc.freeze)
+        signal.signal(signal.SIGTERM, _terminate)
     app = App(
         name="leastwise",
         help="Linear regression on any table.",
@@ -54,7 +57,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except CycloptsError as error:
         error.verbose = False
-        return _fail(f"{error} See leastwise --help.", 2)
+        first = list(sys.argv[1:] if arguments is None else arguments)[:1]
+        words = ["leastwise", *(word for word in first if word in _COMMANDS), "--help"]
+        return _fail(f"{error} See {' '.join(words)}.", 2)
     except LeastwiseError as error:
         return _fail(str(error))
     except MemoryError:
@@ -67,6 +72,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         return _fail(f"{error.strerror or error}.")
     return 0
+
+
+def _terminate(number: int, frame: object) -> None:
+    """Unwind as for Ctrl-C, so that temporary files are removed. A second signal ends it at once."""
+    signal.signal(number, signal.SIG_DFL)
+    raise SystemExit(128 + number)
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -16,20 +16,8 @@ from leastwise.model.hypothesis import wald_test
 from leastwise.present.text_table import text_table
 
 _SCALARS = (
-    *(
-        "formula",
-        "n_rows",
-        "n_dropped",
-        "df_resid",
-        "sigma",
-        "r2",
-        "adj_r2",
-        "f",
-        "wald_f",
-        "aic",
-        "bic",
-        "cost",
-    ),
+    *("formula", "n_rows", "n_dropped", "rank", "df_resid", "sigma", "rss", "cost", "r2", "adj_r2"),
+    *("f", "wald_f", "f_p", "log_likelihood", "aic", "bic"),
     *("n_clusters", "aliased", "digits", "solver", "converged", "missing", "notes"),
 )
 
@@ -48,10 +36,22 @@ class OutputFlags:
     standardized: Switch = False
     """Add standardised coefficients."""
     test: Annotated[list[str], Parameter(allow_leading_hyphen=True)] = field(default_factory=list)
-    """Add a test of a hypothesis such as "a = b, c = 0"."""
+    """Add a test of a hypothesis such as "a = b, c = 0", or of a whole term."""
 
 
 def print_model(model: Model, flags: OutputFlags) -> None:
+    print(model_text(model, flags))
+
+
+def model_text(model: Model, flags: OutputFlags) -> str:
+    tables = _further_tables(model, flags)
+    if flags.json:
+        return _json_text(_content(model) | {name: records(table) for name, table in tables.items()})
+    first = {"text": model.summary, "markdown": model.to_markdown, "latex": model.to_latex}[flags.format]()
+    return "\n\n".join([first, *map(table_text, tables.values())])
+
+
+def _further_tables(model: Model, flags: OutputFlags) -> dict[str, Mapping[str, Any]]:
     tables: dict[str, Mapping[str, Any]] = {}
     if flags.anova:
         tables["anova"] = terms.anova(model, flags.anova)
@@ -61,25 +61,19 @@ def print_model(model: Model, flags: OutputFlags) -> None:
         tables["standardized"] = terms.standardized(model)
     if tests := [wald_test(model, hypothesis) for hypothesis in flags.test]:
         tables["tests"] = {name: [test[name][0] for test in tests] for name in tests[0]}
-    if not flags.json:
-        print({"text": model.summary, "markdown": model.to_markdown, "latex": model.to_latex}[flags.format]())
-        for table in tables.values():
-            print("\n" + table_text(table))
-        return
-    content = {"coefficients": records({"term": model.names, **model.columns()})}
-    content |= {name: getattr(model, name) for name in _SCALARS} | {
-        name: records(table) for name, table in tables.items()
-    }
+    return tables
+
+
+def _content(model: Model) -> dict[str, Any]:
     penalty, history, path = model.penalty, model.history, model.solution.path
-    print_json(
-        content
-        | {
-            "penalty": penalty and {"strength": penalty.strength, "l1_ratio": penalty.l1_ratio},
-            "history": history and {"cost": history.cost},
-            "path": path and records(path.columns()),
-            "assumptions": model.provenance.remarks,
-        }
-    )
+    return {
+        "coefficients": records({"term": model.names, **model.columns()}),
+        **{name: getattr(model, name) for name in _SCALARS},
+        "penalty": penalty and {"strength": penalty.strength, "l1_ratio": penalty.l1_ratio},
+        "history": history and {"cost": history.cost},
+        "path": path and records(path.columns()),
+        "assumptions": model.provenance.remarks,
+    }
 
 
 def table_text(columns: Mapping[str, Any]) -> str:
@@ -91,8 +85,12 @@ def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 
 def print_json(content: Any) -> None:
+    print(_json_text(content))
+
+
+def _json_text(content: Any) -> str:
     """NaN and infinity, which JSON lacks, become null."""
-    print(json.dumps(_plain(content), allow_nan=False))
+    return json.dumps(_plain(content), allow_nan=False)
 
 
 def _listed(values: Any) -> list[Any]:

@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import polars as pl
-from cyclopts import Parameter
 
 from leastwise.api.load import load
 from leastwise.api.new_data import new_source
 from leastwise.api.predicting import interval_weights, label_series
-from leastwise.cli.beside import beside, with_originals
-from leastwise.cli.inputs import ReadFlags, Words, files_and_formulas
-from leastwise.cli.show import single_model
+from leastwise.cli.beside import beside, input_rows, with_originals
+from leastwise.cli.inputs import Output, ReadFlags, Unseen, Words, only_files
+from leastwise.cli.saved_models import is_groups, single_model
 from leastwise.cli.sparse_files import new_rows
 from leastwise.errors import warn
 from leastwise.model.predict import Predictor
@@ -26,10 +25,10 @@ def predict(
     model: str,
     /,
     *files: Words,
-    output: Annotated[str | None, Parameter(name=("--output", "-o"))] = None,
+    output: Output = None,
     interval: Literal["prediction", "confidence"] | None = None,
     level: float = 0.95,
-    unseen: Literal["error", "missing", "average"] = "error",
+    unseen: Unseen = "error",
     weights: str | None = None,
     reading: ReadFlags = None,
 ) -> None:
@@ -44,23 +43,16 @@ def predict(
         unseen: For a level that training did not have.
         weights: The column of precision weights, for a prediction interval.
     """
-    found, paths = load(model), files_and_formulas(files)[0]
-    if hasattr(found, "by"):
+    found, paths = load(model), only_files(files)
+    table = input_rows(paths, reading, model, output)
+    if is_groups(found):
         from leastwise.cli.groups import predict_groups
 
-        predict_groups(
-            found,
-            with_originals(paths, reading, found.provenance.na, model, output),
-            output,
-            interval,
-            unseen,
-        )
+        predict_groups(found, with_originals(table, found.provenance, output), output, interval, unseen)
         return
     fitted = single_model(found, model)
-    rows = new_rows(fitted, paths, model, output)
-    if rows is None:
-        rows = with_originals(paths, reading, fitted.provenance.na, model, output)
-    source, column = new_source(fitted, rows, weights=weights)
+    data, _ = new_rows(fitted, paths) or (with_originals(table, fitted.provenance, output), None)
+    source, column = new_source(fitted, data, weights=weights)
     predictor = Predictor(
         fitted, unseen, "formula", interval, level, interval_weights(fitted, interval, column)
     )
@@ -85,6 +77,6 @@ def predict(
 
     write_table(frames(), output)
     if flagged:
-        warn(
-            f"{flagged.total():,} of the rows are flagged, most often because {flagged.most_common(1)[0][0]}."
-        )
+        ((reason, _),), count = flagged.most_common(1), flagged.total()
+        said = "1 row is flagged," if count == 1 else f"{count:,} of the rows are flagged, most often"
+        warn(f"{said} because {reason}.")

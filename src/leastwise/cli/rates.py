@@ -1,11 +1,19 @@
 """`leastwise rates`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from leastwise.api.sweep import sweep_learning_rates
-from leastwise.cli.inputs import ReadFlags, Switch, Words, files_and_formulas, one_formula, refuse_overwriting
+from leastwise.cli.inputs import (
+    Missing,
+    ReadFlags,
+    Switch,
+    Words,
+    files_and_formulas,
+    one_formula,
+    refuse_overwriting,
+)
 from leastwise.cli.output import print_json, records
 from leastwise.cli.solver_flags import Numbers, Scaling, numbers, scaling_of
 from leastwise.solvers.sweep import RATES, STEPS
@@ -22,7 +30,7 @@ def rates(
     momentum: float | None = None,
     intercept: bool = True,
     weights: str | None = None,
-    missing: Literal["drop", "error", "fill"] = "drop",
+    missing: Missing = "drop",
     plot: str | None = None,
     json: Switch = False,
     reading: ReadFlags = None,

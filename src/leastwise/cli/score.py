@@ -1,10 +1,14 @@
 """`leastwise score`."""
 
+import math
 from typing import Literal
 
-from leastwise.cli.inputs import ReadFlags, Switch, Words, files_and_formulas
+from leastwise.cli.inputs import ReadFlags, Switch, Unseen, Words, only_files
 from leastwise.cli.output import print_json
-from leastwise.cli.show import load_model
+from leastwise.cli.saved_models import load_model
+from leastwise.cli.sparse_files import new_rows
+from leastwise.errors import printable
+from leastwise.model.response import transform_of
 from leastwise.present.text_table import number
 from leastwise.sources.files.file_source import FileSource
 
@@ -14,7 +18,7 @@ def score(
     /,
     *files: Words,
     level: float = 0.95,
-    unseen: Literal["error", "missing", "average"] = "error",
+    unseen: Unseen = "error",
     scale: Literal["formula", "response"] = "formula",
     weights: str | None = None,
     json: Switch = False,
@@ -31,8 +35,9 @@ def score(
         weights: The column of weights.
         json: Print one JSON object in place of text.
     """
-    fitted, source = load_model(model), FileSource(files_and_formulas(files)[0], reading)
-    found = fitted.score(source, weights=weights, level=level, unseen=unseen, scale=scale)
+    fitted, paths = load_model(model), only_files(files)
+    data, y = new_rows(fitted, paths) or (FileSource(paths, reading), None)
+    found = fitted.score(data, y, weights=weights, level=level, unseen=unseen, scale=scale)
     if json:
         print_json(found)
         return
@@ -44,6 +49,8 @@ def score(
         "Coverage": f"{found.coverage:.1%} of rows are in their {100 * level:g}% prediction interval",
         "Rows": f"{found.n_rows:,} used, {found.n_dropped:,} dropped",
     }
-    if found.coverage != found.coverage:
+    if math.isnan(found.coverage):
         lines["Coverage"] = "this fit has no prediction intervals"
+    if scale == "formula" and transform_of(fitted.solution):
+        lines["Scale"] = f"{printable(fitted.target)}; --scale response gives the data's own units"
     print("\n".join(f"{name:<10}{value}" for name, value in lines.items()))

@@ -5,7 +5,15 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from leastwise.api import select as api
-from leastwise.cli.inputs import ReadFlags, Words, files_and_formulas, one_formula, refuse_overwriting
+from leastwise.cli.inputs import (
+    Missing,
+    ReadFlags,
+    WeightKind,
+    Words,
+    files_and_formulas,
+    one_formula,
+    refuse_overwriting,
+)
 from leastwise.cli.output import OutputFlags, print_model
 from leastwise.sources.files.file_source import FileSource
 
@@ -18,8 +26,8 @@ def select(
     keep: list[str] | None = None,
     save: str | None = None,
     weights: str | None = None,
-    weight_kind: Literal["precision", "frequency"] = "precision",
-    missing: Literal["drop", "error", "fill"] = "drop",
+    weight_kind: WeightKind = "precision",
+    missing: Missing = "drop",
     output: OutputFlags | None = None,
     reading: ReadFlags = None,
 ) -> None:

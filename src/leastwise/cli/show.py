@@ -1,11 +1,9 @@
 """`leastwise show`."""
 
-from typing import Any
-
 from leastwise.api.load import load
-from leastwise.api.model import Model
 from leastwise.cli.output import OutputFlags, print_model
-from leastwise.errors import LeastwiseError, quoted
+from leastwise.cli.saved_models import is_groups, single_model
+from leastwise.errors import LeastwiseError
 
 
 def show(*models: str, output: OutputFlags | None = None) -> None:
@@ -15,7 +13,7 @@ def show(*models: str, output: OutputFlags | None = None) -> None:
         models: Files that --save wrote.
     """
     output, loaded = output or OutputFlags(), [load(path) for path in models]
-    if len(loaded) == 1 and hasattr(loaded[0], "by"):
+    if len(loaded) == 1 and is_groups(loaded[0]):
         from leastwise.cli.groups import print_groups
 
         print_groups(loaded[0], output)
@@ -31,17 +29,3 @@ def show(*models: str, output: OutputFlags | None = None) -> None:
     from leastwise.present.export import to_latex, to_markdown
 
     print((to_latex if output.format == "latex" else to_markdown)(*loaded))
-
-
-def load_model(path: str) -> Model:
-    return single_model(load(path), path)
-
-
-def single_model(found: Any, path: str) -> Model:
-    """An accumulator stands for its fit so far."""
-    model = found.fit() if hasattr(found, "merge") else found
-    if not isinstance(model, Model):
-        raise LeastwiseError(
-            f"{quoted(path, 300)} does not hold a single model. Open it in Python, with load()."
-        )
-    return model

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from leastwise.api.model import Model
-from leastwise.cli.inputs import refuse_overwriting
 from leastwise.errors import LeastwiseError
 from leastwise.model.result import Provenance
-from leastwise.sources.files.file_source import FileSource
 from leastwise.sources.libsvm import is_libsvm, read_entries
 
 _NUMBERING = {first: f"LIBSVM, with features numbered from {first}" for first in (0, 1)}
@@ -22,11 +20,10 @@ def training_rows(files: Sequence[str]) -> tuple[Any, Any, Provenance]:
     return entries.matrix(), entries.y, Provenance((_NUMBERING[entries.first],))
 
 
-def new_rows(model: Model, files: Sequence[str], saved: str, output: str | None) -> Any:
-    """X, numbered as the model's were; None if the files are tables."""
+def new_rows(model: Model, files: Sequence[str]) -> tuple[Any, Any] | None:
+    """X, numbered as the model's were, and y; None if the files are tables."""
     if model.formula is not None or not is_libsvm(files[0]):
         return None
-    refuse_overwriting([saved, *FileSource(list(files)).paths], output)
     first = next((first for first, note in _NUMBERING.items() if note in model.provenance.assumptions), None)
     entries = read_entries(list(files))
-    return entries.matrix(model.solution.layout.size, first)
+    return entries.matrix(model.solution.layout.size, first), entries.y

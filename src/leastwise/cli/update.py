@@ -1,9 +1,8 @@
 """`leastwise update`."""
 
-import io
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,7 +19,7 @@ from leastwise.cli.inputs import (
     one_formula,
     refuse_overwriting,
 )
-from leastwise.cli.output import OutputFlags, print_model
+from leastwise.cli.output import OutputFlags, model_text
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.sources.files.file_source import FileSource
 
@@ -59,13 +58,11 @@ def update(
         if not isinstance(model, Model):
             raise LeastwiseError("The shell fits one target at a time. Keep a state for each.")
         # The state is written last: after a failure, running the command again must not add the rows twice.
-        printed = io.StringIO()
-        with redirect_stdout(printed):
-            print_model(model, output or OutputFlags())
+        text = model_text(model, output or OutputFlags())
         if save:
             model.save(save)
         accumulator.save(state)
-    print(printed.getvalue(), end="")
+    print(text)
 
 
 def _opened(state: str, formulas: list[str], options: dict[str, Any]) -> Accumulator:
@@ -80,8 +77,8 @@ def _opened(state: str, formulas: list[str], options: dict[str, Any]) -> Accumul
     if not isinstance(accumulator, Accumulator):
         raise LeastwiseError(f"{name} is a finished fit, not running sums. Give update a new file to start.")
     settings = accumulator.settings
-    held = vars(settings) | vars(settings.treatment)
-    if formulas and "".join(one_formula(formulas).split()) != "".join(settings.formula.split()):
+    held = {"formula": settings.formula, **settings.options()}
+    if formulas and not settings.has_formula(one_formula(formulas)):
         options = {"formula": formulas[0]}
     for option, value in options.items():
         if held[option] != value:

@@ -83,3 +83,11 @@ def is_rounding(result: Result, error: float) -> bool:
     spread = math.sqrt(abs(solution.explained) / solution.weight)
     middle = float(layout.shift[layout.size + solution.target])
     return error <= _ROUNDING * math.hypot(middle, spread) * result.unit
+
+
+def are_training_rows(result: Result, count: float, rss: float) -> bool:
+    """They are known by their number, with copies, and by their sum of squares in working units."""
+    solution = result.solution
+    dust = _ROUNDING * abs(solution.explained + solution.rss)
+    differs = not math.isnan(rss) and not math.isclose(rss, solution.rss, rel_tol=1e-5, abs_tol=dust)
+    return count == result.n_rows and not differs

@@ -13,12 +13,16 @@ def t_tails(t: Any, df: Any) -> Any:
     return 2 * stdtr(df, -np.abs(t))
 
 
+def check_level(level: object) -> None:
+    if not isinstance(level, float | np.floating) or not 0 < level < 1:
+        raise LeastwiseError(f"level must be between 0 and 1, such as 0.95, not {quoted(level)}.")
+
+
 def t_critical(level: float, df: float) -> float:
     """The multiple of a standard error that an interval spans on each side."""
     from scipy.special import stdtrit
 
-    if isinstance(level, bool) or not isinstance(level, float | np.floating) or not 0 < level < 1:
-        raise LeastwiseError(f"level must be between 0 and 1, such as 0.95, not {quoted(level)}.")
+    check_level(level)
     return float(-stdtrit(df, (1 - level) / 2)) if df > 0 else np.nan
 
 

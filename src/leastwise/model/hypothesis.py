@@ -1,4 +1,4 @@
-"""Wald tests of linear hypotheses, written as "a = b, 2*c + d = 1"."""
+"""Wald tests of linear hypotheses, written as "a = b, 2*c + d = 1", or as the name of a term."""
 
 import re
 from collections import defaultdict
@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from leastwise import limits
+from leastwise.design.formula_design import FormulaDesign
 from leastwise.errors import LeastwiseError, quoted, suggestion
 from leastwise.model.covariance import wald
 from leastwise.model.distributions import f_tail
 from leastwise.model.result import Result
+from leastwise.model.terms import term_positions
 
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _WORD = re.compile(r"[^\s=,+*/-]+")
+_MOST_COLUMNS = 2000  # of a term that is tested whole
 _CONSTANT = -1  # stands beside the positions of coefficients
 
 Token = int | float | str  # a coefficient's position, a number or a mark
@@ -25,14 +28,17 @@ def wald_test(result: Result, text: str) -> dict[str, Any]:
         raise LeastwiseError(
             f'A hypothesis is text such as "a = b", of at most {limits.FORMULA_CHARACTERS:,} characters.'
         )
-    equations = _equations(_tokens(text, result.solution.layout.names), text)
+    equations = _of_term(result, text) or _equations(_tokens(text, result.solution.layout.names), text)
     used = np.array(sorted({at for equation in equations for at in equation} - {_CONSTANT}), np.intp)
     if result.unidentified[used].any():
         name = result.names[used[result.unidentified[used].argmax()]]
         raise LeastwiseError(
             f"{quoted(name)} is aliased, so it cannot be tested. Leave it out of the hypothesis."
         )
-    rows = np.array([[equation.get(at, 0.0) for at in used.tolist()] for equation in equations])
+    rows = np.zeros((len(equations), len(used)))
+    for row, equation in zip(rows, equations, strict=True):
+        named = {at: amount for at, amount in equation.items() if at != _CONSTANT}
+        row[used.searchsorted(list(named))] = list(named.values())
     if not rows.size or not np.isfinite(rows).all() or np.linalg.matrix_rank(rows) < len(rows):
         raise LeastwiseError(
             f"In {quoted(text)}, each equation must name a coefficient and add to the others."
@@ -49,6 +55,27 @@ def wald_test(result: Result, text: str) -> dict[str, Any]:
         "df_resid": [result.df_tests],
         "p": [float(f_tail(f, len(rows), result.df_tests))],
     }
+
+
+def _of_term(result: Result, text: str) -> list[dict[int, float]]:
+    """That each coefficient of the named term is zero, less any that is aliased; empty if it names none."""
+    layout = result.solution.layout
+    if not isinstance(layout.design, FormulaDesign) or text.strip() in layout.names:
+        return []
+    spans = [span for term, span in term_positions(result) if _bare(term.label) == _bare(text)]
+    if len(spans) != 1:
+        return []
+    if len(spans[0]) > _MOST_COLUMNS:
+        raise LeastwiseError(
+            f"{quoted(text)} has {len(spans[0]):,} coefficients, and a test takes {_MOST_COLUMNS:,}. "
+            "Use anova(type=2)."
+        )
+    kept = [at for at in spans[0] if not np.isnan(result.coef[at])]
+    return [{at: 1.0, _CONSTANT: 0.0} for at in kept]
+
+
+def _bare(label: str) -> str:
+    return "".join(label.replace("`", "").split())
 
 
 def _tokens(text: str, names: list[str]) -> list[Token]:

@@ -91,7 +91,8 @@ def driving_rows(result: Result, sample: Sample) -> Ints:
 def cooks_contour(result: Result, distance: float, leverage: Floats) -> Floats:
     """The studentized residual that has this Cook's distance at each leverage; NaN where none does."""
     internal, df = distance * result.rank * (1 - leverage) / leverage, result.df_resid  # squared
-    return np.sqrt(internal * (df - 1) / np.where(internal < df, df - internal, np.nan))
+    height: Floats = np.sqrt(internal * (df - 1) / np.where(internal < df, df - internal, np.nan))
+    return height
 
 
 def neighbours_agree(result: Result, durbin_watson: float) -> bool:

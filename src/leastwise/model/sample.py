@@ -1,6 +1,5 @@
 """A bounded, mergeable sample of rows to draw: a uniform one, and the extremes that it would miss."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 from leastwise.arrays import Floats, Ints, Mask
 from leastwise.design.formula_design import MISSING, FormulaDesign
 from leastwise.kernels.scramble import scramble
+from leastwise.model.concerns import are_training_rows
 from leastwise.model.diagnose import influence
 from leastwise.model.result import Result
 from leastwise.model.rows import Rows
@@ -105,13 +105,9 @@ class Sample:
 
 
 def gathered(result: Result, parts: Iterable[Sample]) -> Sample:
-    """The sample of all the batches. The training rows are known by their number and their sum of squares."""
-    sample, solution = merge_in_tree(parts, Sample.merge), result.solution
-    dust = 1e-13 * abs(solution.explained + solution.rss)
-    same = sample.count == result.n_rows and math.isclose(
-        sample.rss, solution.rss, rel_tol=1e-5, abs_tol=dust
-    )
-    return replace(sample, training=same)
+    """The sample of all the batches."""
+    sample = merge_in_tree(parts, Sample.merge)
+    return replace(sample, training=are_training_rows(result, sample.count, sample.rss))
 
 
 def leverage_is_cheap(result: Result) -> bool:

@@ -33,14 +33,17 @@ def load(path: str | os.PathLike[str], forms: Mapping[str, Any]) -> tuple[str, A
     """The file's format, and its content as the type that `forms` gives for that."""
     name = quoted(path, 300)
     try:
-        document = json.loads(Path(path).expanduser().read_bytes())
-    except (OSError, TypeError) as error:
-        raise LeastwiseError(
-            f"Cannot read {name}: {getattr(error, 'strerror', 'not a path')}. Check the path."
-        ) from None
+        text = Path(path).expanduser().read_bytes()
+    except (OSError, TypeError, ValueError) as error:
+        reason = getattr(error, "strerror", "not a path")
+        raise LeastwiseError(f"Cannot read {name}: {reason}. Check the path.") from None
+    try:
+        document = json.loads(text)
     except (ValueError, RecursionError):
+        looks_saved = text.lstrip()[:1] in (b"{", b"")
+        remedy = "Save it again." if looks_saved else "Name the saved model first, and any data after it."
         raise LeastwiseError(
-            f"{name} is damaged, or is not a saved model: it is not valid JSON. Save it again."
+            f"{name} is damaged, or is not a saved model: it is not valid JSON. {remedy}"
         ) from None
     form = document.get("format") if isinstance(document, dict) else None
     if not isinstance(form, str) or form not in forms:

@@ -12,13 +12,16 @@ from leastwise.model.result import Result
 from leastwise.solvers.aliasing import equations
 
 _MOST_EQUATIONS = 6
+_FEW_DATES = 24  # so many may well be periods that are meant as levels
+_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d|\d\d?[-/.]\d\d?[-/.]\d{4}|(?:19|20)\d{6}T\d")
 _CODE_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:p?id|uu?id|zip|zip.?code|post(?:al)?.?code|code|fips|sku|key))$|[a-z](?:Id|ID|Code)$"
 )
 
 
 def notes(result: Result) -> list[str]:
-    return [*_dependencies(result), *_lost_rows(result), *_columns(result), *_residuals(result)]
+    topics = _dependencies, _lost_rows, _kinds, _levels, _near_duplicates, _residuals
+    return [note for topic in topics for note in topic(result)]
 
 
 def _dependencies(result: Result) -> list[str]:
@@ -32,12 +35,9 @@ def _dependencies(result: Result) -> list[str]:
             "are equally good. This is the one with the smallest slopes."
         ]
     said = [f"{equation}, so it is aliased and was left out." for equation in every[:_MOST_EQUATIONS]]
-    more = len(every) - _MOST_EQUATIONS
-    return said + (
-        [f"{more:,} more columns are aliased: {listed(result.aliased[_MOST_EQUATIONS:], 4)}."]
-        if more > 0
-        else []
-    )
+    if (more := len(every) - _MOST_EQUATIONS) > 0:
+        said.append(f"{more:,} more columns are aliased: {listed(result.aliased[_MOST_EQUATIONS:], 4)}.")
+    return said
 
 
 def _lost_rows(result: Result) -> list[str]:
@@ -52,54 +52,60 @@ def _lost_rows(result: Result) -> list[str]:
         return []
     return [
         f"{result.n_dropped / rows:.0%} of the rows were lost to missing values, mostly in "
-        f"{listed(list(costly)[:3])}. To keep "
-        'them, leave those columns out or use missing="fill" (--missing fill).'
+        f'{listed(list(costly)[:3])}. To keep them, leave those columns out or use missing="fill" '
+        "(--missing fill)."
     ]
 
 
-def _columns(result: Result) -> list[str]:
+def _kinds(result: Result) -> list[str]:
+    """Columns that were probably meant to be of another kind."""
     layout, said = result.solution.layout, []
-    if isinstance(layout.design, FormulaDesign):
-        kinds = layout.design.vocabulary.kinds
-        codes = [
-            t.label
-            for t in layout.design.terms
-            if kinds.get(t.label) == "number" and _CODE_NAME.search(t.label)
-        ]
-        if codes:
+    if not isinstance(design := layout.design, FormulaDesign):
+        return []
+    kinds = design.vocabulary.kinds
+    numbers = [term.label for term in design.terms if kinds.get(term.label) == "number"]
+    if codes := [name for name in numbers if _CODE_NAME.search(name)]:
+        said.append(
+            f"{listed(codes)} {'looks' if len(codes) == 1 else 'look'} like a code or an ID, fitted here "
+            "as a number. Use factor() for a code, and leave an ID out."
+        )
+    for factor, levels in zip(design.factors, layout.levels, strict=True):
+        many = kinds.get(factor.label) == "text" and len(levels.names) > _FEW_DATES
+        if many and all(map(_DATE.match, levels.names[:_FEW_DATES])):
             said.append(
-                f"{listed(codes)} {'looks' if len(codes) == 1 else 'look'} like a code or an ID, fitted here "
-                "as a number. Use factor() for a code, and leave an ID out."
+                f"{quoted(factor.label)} holds dates as text, so its {len(levels.names):,} values are "
+                "levels. For one slope, convert it to dates; to keep the levels, write factor()."
             )
-    lone = [
-        factor.label
-        for factor, levels in zip(layout.design.factors, layout.levels, strict=True)
-        if len(levels.names) == 1
-    ]
-    if lone:
+    return said
+
+
+def _levels(result: Result) -> list[str]:
+    layout, said = result.solution.layout, []
+    factors = {f.label: levels.names for f, levels in zip(layout.design.factors, layout.levels, strict=True)}
+    if lone := [label for label, names in factors.items() if len(names) == 1]:
         said.append(
             f"{listed(lone)} {'has' if len(lone) == 1 else 'have'} only one level in the rows used, and so "
             "no effect."
         )
-    for factor, levels in zip(layout.design.factors, layout.levels, strict=True):
+    for label, names in factors.items():
         first: dict[str, str] = {}
-        twins = (
-            (first[key], name)
-            for name in levels.names
-            if first.setdefault(key := _folded(name), name) != name
-        )
+        twins = ((first[key], name) for name in names if first.setdefault(key := _folded(name), name) != name)
         if pair := next(twins, None):
             said.append(
-                f"{quoted(factor.label)} has levels that look alike, such as {listed(pair)}. If they are "
-                "one, merge them."
+                f"{quoted(label)} has levels that look alike, such as {listed(pair)}. If they are one, "
+                "merge them."
             )
-    if inflated := near_duplicates(result):
-        said.append(
-            f"{listed(inflated, 5)} nearly {'duplicates' if len(inflated) == 1 else 'duplicate'} other "
-            f"columns (variance inflation up to {max(inflated.values()):,.3g}), so their separate effects "
-            "are poorly known. Predictions are not harmed; to read the effects, keep one of each kind."
-        )
     return said
+
+
+def _near_duplicates(result: Result) -> list[str]:
+    if not (inflated := near_duplicates(result)):
+        return []
+    return [
+        f"{listed(inflated, 5)} nearly {'duplicates' if len(inflated) == 1 else 'duplicate'} other columns "
+        f"(variance inflation up to {max(inflated.values()):,.3g}), so the separate effects are poorly "
+        "known. Predictions are not harmed; to read the effects, keep one of each kind."
+    ]
 
 
 def _folded(level: str) -> str:

@@ -17,7 +17,7 @@ from leastwise.atomic import atomic_write
 from leastwise.errors import LeastwiseError, printable, quoted
 
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
-_PARQUET = (".parquet", ".pq")
+PARQUET = (".parquet", ".pq")
 _ROW_GROUP_ROWS = 2**17
 
 _FORMULA_START = r"(?s)^(?:\s*(?:[=@]|[-+].*[^0-9.])|[\t\r])"
@@ -37,12 +37,12 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | Path | None) -> None
         return
     name = Path(path).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix not in _SEPARATORS and not name.endswith(_PARQUET):
+    if suffix not in _SEPARATORS and not name.endswith(PARQUET):
         raise LeastwiseError(
             f"Cannot write {quoted(path, 300)}. End the name in .csv, .tsv, .csv.gz, .tsv.gz or .parquet."
         )
     with atomic_write(path) as file:
-        if suffix in _PARQUET:
+        if suffix in PARQUET:
             _write_parquet(frames, file)
         elif name.endswith(".gz"):
             with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
