@@ -5,7 +5,7 @@ import numpy as np
 from leastwise.arrays import Floats, Ints
 from leastwise.kernels.jit import kernel
 
-_BAND = 64  # rows that stay in the cache while they are turned
+_BAND = 16  # rows that stay in the cache while they are turned
 
 
 @kernel
@@ -16,4 +16,4 @@ def gather_lines(X: Floats, columns: Ints, means: Floats, sizes: Floats, root: F
         for k in range(len(columns)):
             column, mean, size = np.uint64(columns[k]), means[k], sizes[k]
             for i in range(np.uint64(start), np.uint64(stop)):
-                lines[k, i] = (X[i, column] - mean) * size * root[i]
+                lines[np.uint64(k), i] = (X[i, column] - mean) * size * root[i]

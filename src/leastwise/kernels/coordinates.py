@@ -74,6 +74,16 @@ def solve_lower(factor: Floats, vector: Floats, size: int) -> None:
         add_row(vector, -vector[k], factor, k, k + 1, size)
 
 
+def solve_factored(lower: Floats, vectors: Floats) -> None:
+    """Each row v becomes (L·Lᵀ)⁻¹v. NumPy has no triangular solve, and SciPy's brings a second BLAS."""
+    for vector in vectors:
+        for k in range(len(lower)):
+            vector[k] = (vector[k] - dot_row(vector, lower, k, 0, k)) / lower[k, k]
+        for k in range(len(lower) - 1, -1, -1):
+            vector[k] /= lower[k, k]
+            add_row(vector, -vector[k], lower, k, 0, k)
+
+
 def rotate(factor: Floats, spare: Floats, row: int, stop: int, cosine: float, sine: float) -> None:
     """Mix a row with the spare one, and move it up and to the left."""
     factor[row - 1, row - 1 : stop - 1] = cosine * factor[row, row:stop] + sine * spare[row:stop]

@@ -56,4 +56,5 @@ for _name in (
 
 certify = kernel(coordinates.certify)
 descend_gram = kernel(coordinates.descend_gram)
+solve_factored = kernel(coordinates.solve_factored)
 sweep_columns = kernel(coordinates.sweep_columns)

@@ -7,11 +7,12 @@ from llvmlite import ir
 from numba import njit, types
 
 from leastwise.arrays import Floats, Ints
-from leastwise.kernels.jit import intrinsic, kernel
+from leastwise.kernels.jit import helper, intrinsic, kernel
 
 # Shuffled rows and scattered columns defeat the processor's own prefetching, so we ask for them early.
 _ROWS_AHEAD, _ENTRIES_AHEAD = 4, np.uint64(96)
 _CACHED_COLUMNS = 2**17
+_SHORT_ROW, _FLAT_ROWS = 7, 64
 
 
 @intrinsic
@@ -33,6 +34,33 @@ def _dot(left: Floats, right: Floats) -> float:
     return total
 
 
+@helper
+def _add_flat(
+    starts: Ints, columns: Ints, values: Floats, theta: Floats, errors: Floats, weights: Floats, total: Floats
+) -> None:
+    """`add_gradient` for short rows, whose ends the processor would mispredict: it loops over entries."""
+    owners, weighted = np.empty(0, np.uint8), np.empty(_FLAT_ROWS)
+    for start in range(0, len(errors), _FLAT_ROWS):
+        stop, first = min(start + _FLAT_ROWS, len(errors)), starts[start]
+        count, own = starts[stop] - first, errors[start:stop]
+        if count >= len(owners):
+            owners = np.empty(2 * count + 1, np.uint8)
+        owners[: count + 1] = 0
+        for row in range(start + 1, stop):
+            owners[np.uint64(starts[np.uint64(row)] - first)] += 1
+        owner = np.uint64(0)
+        for k in range(np.uint64(count)):
+            at = np.uint64(first) + k
+            owner += np.uint64(owners[k])
+            owners[k] = owner
+            own[owner] += values[at] * theta[np.uint64(columns[at])]
+        for row in range(stop - start):
+            weighted[row] = own[row] * weights[start + row] if len(weights) else own[row]
+        for k in range(np.uint64(count)):
+            at = np.uint64(first) + k
+            total[np.uint64(columns[at])] += values[at] * weighted[owners[k]]
+
+
 @kernel
 def add_gradient(
     starts: Ints, columns: Ints, values: Floats, theta: Floats, errors: Floats, weights: Floats, total: Floats
@@ -40,6 +68,9 @@ def add_gradient(
     """errors += X·theta, then total += Xᵀ·(weights·errors), while each row is still in the cache."""
     reads, writes = np.intp(theta.ctypes.data), np.intp(total.ctypes.data)
     end, scattered = np.uint64(len(columns) - 1), len(theta) > _CACHED_COLUMNS
+    if not scattered and starts[len(errors)] - starts[0] < _SHORT_ROW * len(errors):
+        _add_flat(starts, columns, values, theta, errors, weights, total)
+        return
     for row in range(len(errors)):
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
         error = errors[row]
@@ -64,9 +95,10 @@ def add_sums(starts: Ints, columns: Ints, values: Floats, y: Floats, weights: Fl
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
         weight = weights[row] if len(weights) else 1.0
         for at in range(first, last):  # a cell may be stored more than once, and must be whole when squared
-            place = address + sums.strides[0] * np.intp(columns[min(at + _ENTRIES_AHEAD, end)])
-            _prefetch(place)
-            _prefetch(place + 8 * scratch)
+            if sums.size > _CACHED_COLUMNS:
+                place = address + sums.strides[0] * np.intp(columns[min(at + _ENTRIES_AHEAD, end)])
+                _prefetch(place)
+                _prefetch(place + 8 * scratch)
             sums[np.uint64(columns[at]), scratch] += values[at]
         for at in range(first, last):
             column = np.uint64(columns[at])

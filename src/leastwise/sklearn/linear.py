@@ -23,6 +23,7 @@ from leastwise.sklearn.data import Data
 from leastwise.sklearn.ridge_path import RidgePath
 from leastwise.solvers.choose import solve
 from leastwise.solvers.dual import solve_dual
+from leastwise.solvers.effort import Shape
 from leastwise.solvers.running import running_ridge, solve_running
 from leastwise.solvers.solution import Solution
 
@@ -33,6 +34,8 @@ _KEPT_COLUMNS = 500  # `fit` keeps the sums for `partial_fit` up to here, where 
 _DUAL_COLUMNS = 400  # past this, wide data goes to the dual of its own accord
 _SPARSE_COLUMNS = 400  # past this, conjugate gradients are tried first
 _FEW_TARGETS = 4
+_DIRECT_SECONDS = 1.0  # a dense ridge that would take longer is left to the automatic choice
+_USUAL_SHARE = 0.1  # of the steps that an estimate for conjugate gradients allows
 _SOLVERS = {"normal": "cholesky", "cg": "sparse_cg"}
 
 
@@ -147,7 +150,7 @@ class Ridge(_Growing, linear_model.Ridge):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with self._fitting(X, y, sample_weight) as data:
             alphas = self._alphas(data)
-            quick = data.X.shape[1] <= _SPARSE_COLUMNS and min(alphas) > 0 and not self.positive
+            quick = _is_direct(data) and min(alphas) > 0 and not self.positive
             coef = RidgePath.of(data).at(alphas) if quick else None
             solver, steps = "normal", [1] * len(alphas)
             if coef is None:
@@ -179,6 +182,19 @@ class Ridge(_Growing, linear_model.Ridge):  # type: ignore[misc]
         return alphas * (count // len(alphas))  # type: ignore[no-any-return]
 
 
+def _is_direct(data: Data) -> bool:
+    if data.X.shape[1] <= _SPARSE_COLUMNS or not isinstance(data.X, np.ndarray):
+        return bool(data.X.shape[1] <= _SPARSE_COLUMNS)
+    shape = Shape.of(data.problem)
+    return (shape.dual if shape.columns > shape.rows else shape.normal).seconds <= _DIRECT_SECONDS
+
+
+def _suits_gradients(data: Data) -> bool:
+    """Each target takes its own steps, whereas they would share a direct solve."""
+    shape, targets = Shape.of(data.problem), data.targets.shape[1]
+    return targets <= _FEW_TARGETS or targets * _USUAL_SHARE * shape.cg.seconds < shape.normal.seconds
+
+
 def ridge_solutions(data: Data, alpha: float, positive: bool = False) -> list[Solution]:
     """On wide or large sparse data, a solver with no standard errors is tried first: it is far quicker."""
     penalty = raw_penalty(alpha / data.weight, 0.0, positive) if alpha or positive else None
@@ -188,7 +204,7 @@ def ridge_solutions(data: Data, alpha: float, positive: bool = False) -> list[So
         values = solutions[0].singular
         if values is not None and len(values) == rows - data.intercept and values[0] < 1e4 * values[-1]:
             return solutions
-    if columns > _SPARSE_COLUMNS and not (dense or positive) and data.targets.shape[1] <= _FEW_TARGETS:
+    if columns > _SPARSE_COLUMNS and not (dense or positive) and _suits_gradients(data):
         with warnings.catch_warnings(action="ignore", category=LeastwiseWarning):
             solutions = solve(data.problem, Method("cg", penalty))
         if all(solution.converged for solution in solutions):

@@ -11,10 +11,8 @@ from leastwise.kernels.gram import chunks, shifted
 from leastwise.options.penalty import Penalty
 from leastwise.sklearn.base import raw_penalty
 from leastwise.sklearn.data import Data
-from leastwise.sklearn.folds import traced_coefficients
 from leastwise.solvers.costs import Costs
 from leastwise.solvers.folded import Folded, read_folded
-from leastwise.solvers.ridge import HARD
 from leastwise.solvers.tracer import Tracer
 from leastwise.solvers.training import Effort, GramTraining, Training
 
@@ -42,34 +40,27 @@ class RidgePath:
 
     def coefficients(self, alphas: Floats) -> Floats:
         """Targets × alphas × coefficients."""
-        tracer, training, strengths = self.tracer, self.tracer.training, self.strengths(alphas)
-        layout, scale, count = tracer.costs.layout, training.scale, len(training.scale.totals)
-        if not isinstance(training, GramTraining):
-            return np.array(
-                [traced_coefficients(tracer, j, tracer.trace(j, strengths)) for j in range(count)]
-            )
-        parts = [
-            ((training.cross @ s.basis)[:, None] * s.gains) @ s.basis.T for s in tracer.spectra(strengths)
-        ]
-        theta = (np.concatenate(parts, axis=1) * scale.units).reshape(-1, layout.size).T
-        targets = np.arange(count).repeat(len(alphas))
-        base = scale.means[layout.size + targets] - scale.means[: layout.size] @ theta
-        return layout.coefficients(base[None][: layout.bases], theta, targets).T.reshape(
-            count, len(alphas), -1
-        )
+        return self._in_units(self.tracer.trace_all(self.strengths(alphas)))
 
     def at(self, alphas: Sequence[float]) -> list[Floats] | None:
         """Each target's coefficients at its own alpha; None where float64 would lose too many digits."""
-        found, tracer = {}, self.tracer
+        found = {}
         for alpha in set(alphas):
-            one = np.array([alpha])
-            if (
-                isinstance(tracer.training, GramTraining)
-                and tracer.spectra(self.strengths(one))[0].condition > HARD
-            ):
+            if (theta := self.tracer.solve(alpha / self.tracer.training.scale.weight)) is None:
                 return None
-            found[alpha] = self.coefficients(one)[:, 0]
+            found[alpha] = self._in_units(theta[:, None])[:, 0]
         return [found[alpha][target] for target, alpha in enumerate(alphas)]
+
+    def _in_units(self, standardised: Floats) -> Floats:
+        """Targets × alphas × slopes, as the data's coefficients with any intercept first."""
+        layout, scale, (count, alphas, n) = (
+            self.tracer.costs.layout,
+            self.tracer.training.scale,
+            standardised.shape,
+        )
+        theta, targets = (standardised * scale.units).reshape(-1, n).T, np.arange(count).repeat(alphas)
+        base = scale.means[n + targets] - scale.means[:n] @ theta
+        return layout.coefficients(base[None][: layout.bases], theta, targets).T.reshape(count, alphas, -1)
 
     def left_out(self, data: Data, alphas: Floats) -> Iterator[tuple[slice, Floats]]:
         """Runs of rows, and their residuals when left out: rows × targets × alphas.

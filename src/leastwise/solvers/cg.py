@@ -1,7 +1,9 @@
 """Conjugate gradients on the normal equation, with a Jacobi preconditioner and no Gram matrix."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from leastwise.solvers.solution import Solution
 MOST_STEPS = 10_000
 _TOLERANCE = 1e-7  # on the relative distance from the optimum; the cost is then right to about its square
 _CHEAP_TOLERANCE, _CHEAP_ENTRIES = 1e-11, 4_000_000
+_EVEN = 30  # diagonal entries up to this many times their mean do little harm
 
 
 @dataclass
@@ -43,6 +46,67 @@ class _Lanczos:
         return min(max(float(least[0]), 1e-17), 1.0)
 
 
+@dataclass(frozen=True)
+class Equations:
+    """H·θ = cross, where H is a covariance matrix plus any ridge."""
+
+    product: Callable[[Floats], Floats]
+    cross: Floats
+    diagonal: (
+        Floats  # the preconditioner, in whose norm distances are measured; zero for a column to leave out
+    )
+    spread: float  # the target's standard deviation
+    rows: int
+
+    @cached_property
+    def inverse(self) -> Floats:
+        return np.divide(1.0, self.diagonal, out=np.zeros(len(self.cross)), where=self.diagonal > 0)
+
+    def size(self, square: float) -> float:
+        """What distances are relative to, given the square of θ's length."""
+        return max(math.sqrt(square), 1e-3 * self.spread)
+
+
+def minimise(
+    equations: Equations, theta: Floats, residual: Floats, tolerance: float, most: int, least: float = 1.0
+) -> tuple[list[float], float]:
+    """Improve θ and its residual in place. `least` is the least eigenvalue that is known of so far.
+
+    Returns the fall in the cost at each step, and that eigenvalue as it then stands.
+    """
+    diagonal, inverse = equations.diagonal, equations.inverse
+    direction = inverse * residual
+    square, first = float(residual @ direction), float(inverse @ equations.cross**2)
+    size, lanczos, falls = equations.size(float(diagonal @ theta**2)), _Lanczos(), list[float]()
+    # Below this share the residual is rounding, and chasing it would run off along any collinear columns.
+    noise, floor = 2e-16 * (4 + math.sqrt(equations.rows) / 4), math.sqrt(first) + equations.spread
+    with progress("Conjugate gradients") as report:
+        while len(falls) < most and math.sqrt(square) > noise * (floor + size):
+            if math.sqrt(square) <= tolerance * least * size:  # the least eigenvalue only ever falls
+                least = min(least, lanczos.least())
+                if math.sqrt(square) <= tolerance * least * size:
+                    return falls, least
+            report(
+                max(math.log(square / floor**2) / (2 * math.log(tolerance * least / 2)), len(falls) / most)
+            )
+            product = equations.product(direction)
+            if (curvature := float(direction @ product)) <= 0:
+                break
+            alpha = square / curvature
+            falls.append(alpha * square / 2)
+            previous, square, length = square, 0.0, 0.0
+            for x, r, p, Hp, d, scale in in_runs(theta, residual, direction, product, diagonal, inverse):
+                x += alpha * p
+                r -= alpha * Hp
+                square, length = square + float((scale * r) @ r), length + float((d * x) @ x)
+            for p, r, scale in in_runs(direction, residual, inverse):
+                p *= square / previous
+                p += scale * r
+            size = equations.size(length)
+            lanczos.add(alpha, square / previous)
+    return falls, min(least, lanczos.least())
+
+
 def solve_cg(
     problem: Problem, penalty: Penalty | None, reason: str, smallest: bool = False
 ) -> list[Solution]:
@@ -54,11 +118,12 @@ def solve_cg(
 def _solve(quadratic: Quadratic, reason: str, smallest: bool) -> Solution:
     whole = getattr(quadratic.covariance, "whole", None)
     tolerance = _CHEAP_TOLERANCE if whole is not None and whole.entries <= _CHEAP_ENTRIES else _TOLERANCE
-    # From zero, the steps reach the optimum that is smallest in the preconditioner's own norm.
-    diagonal, inverse = quadratic.diagonal, quadratic.inverse_diagonal
-    if smallest and diagonal.any():
-        diagonal, inverse = (diagonal > 0) * diagonal.max(), (diagonal > 0) / diagonal.max()
-    theta, gradient, falls, distance = _minimise(quadratic, diagonal, inverse, tolerance)
+    equations = _equations(quadratic, smallest)
+    theta = np.zeros(quadratic.size)
+    falls, least = minimise(equations, theta, quadratic.cross.copy(), tolerance, MOST_STEPS)
+    gradient = quadratic.gradient(theta)  # afresh, since the updated residual drifts from the true one
+    size = equations.size(float(equations.diagonal @ theta**2))
+    distance = math.sqrt(equations.inverse @ gradient**2) / (least * size) if size else 0.0
     rss, layout = quadratic.rss(theta, gradient), quadratic.statistics.layout
     costs = costs_ending(rss / (2 * quadratic.statistics.weight) + quadratic.penalised(theta), falls)
     verb = "are" if distance <= CONVERGED else "may be"  # the measure is a bound, and a loose one then
@@ -74,39 +139,14 @@ def _solve(quadratic: Quadratic, reason: str, smallest: bool) -> Solution:
     return quadratic.solution(theta, 0.0, rss, "cg", reason=reason, **details)
 
 
-def _minimise(
-    quadratic: Quadratic, diagonal: Floats, inverse: Floats, tolerance: float
-) -> tuple[Floats, Floats, list[float], float]:
-    """θ, the gradient there, the fall in the cost at each step, and the relative distance that is left."""
-    theta, residual = np.zeros(quadratic.size), quadratic.cross.copy()
-    direction = inverse * residual
-    square = first = float(residual @ direction)
-    spread, lanczos, least, falls = math.sqrt(quadratic.target_square), _Lanczos(), 1.0, list[float]()
-    # Below this share the residual is rounding, and chasing it would run off along any collinear columns.
-    noise = 2e-16 * (4 + math.sqrt(quadratic.statistics.census.rows) / 4)
-    size = 1e-3 * spread
-    with progress("Conjugate gradients") as report:
-        while len(falls) < MOST_STEPS and math.sqrt(square) > noise * (math.sqrt(first) + size + spread):
-            product = quadratic.product(direction)
-            if (curvature := float(direction @ product)) <= 0:
-                break
-            alpha = square / curvature
-            falls.append(alpha * square / 2)
-            previous, square, length = square, 0.0, 0.0
-            for x, r, p, Hp, d, scale in in_runs(theta, residual, direction, product, diagonal, inverse):
-                x += alpha * p
-                r -= alpha * Hp
-                square, length = square + float((scale * r) @ r), length + float((d * x) @ x)
-            for p, r, scale in in_runs(direction, residual, inverse):
-                p *= square / previous
-                p += scale * r
-            size = max(math.sqrt(length), 1e-3 * spread)
-            lanczos.add(alpha, square / previous)
-            if math.sqrt(square) <= tolerance * least * size:  # the least eigenvalue only ever falls
-                least = lanczos.least()
-                if math.sqrt(square) <= tolerance * least * size:
-                    break
-            report(max(math.log(square / first) / (2 * math.log(tolerance * least)), len(falls) / MOST_STEPS))
-    gradient = quadratic.gradient(theta)  # afresh, since the updated residual drifts from the true one
-    left = math.sqrt(inverse @ gradient**2)
-    return theta, gradient, falls, left / (lanczos.least() * size) if size else 0.0
+def _equations(quadratic: Quadratic, smallest: bool) -> Equations:
+    """From zero, the steps reach the optimum that is smallest in the preconditioner's own norm.
+
+    With more columns than rows, most eigenvalues are the ridge itself, and Jacobi's would scatter them.
+    """
+    diagonal, rows = quadratic.diagonal, quadratic.statistics.census.rows
+    used, largest = diagonal > 0, diagonal.max(initial=0.0)
+    even = isinstance(quadratic.ridge, float) and largest * used.sum() <= _EVEN * diagonal.sum()
+    if smallest or (even and quadratic.ridge and rows < used.sum()):
+        diagonal = used * largest
+    return Equations(quadratic.product, quadratic.cross, diagonal, math.sqrt(quadratic.target_square), rows)

@@ -84,11 +84,16 @@ def read_folded(problem: Problem, penalty: Penalty, precise: bool = False) -> Fo
     return _from_grams(layout, found.moments.census, list(zip(grams, rows, weights, strict=True)), folds)
 
 
+def is_linear(penalty: Penalty) -> bool:
+    """Whether the solution is that of linear equations: ridge, with no bounds."""
+    return not penalty.l1_ratio and not penalty.has_bounds
+
+
 def _needs_rows(problem: Problem, penalty: Penalty, n: int, m: int) -> bool:
     parts = penalty.search.folds.parts if penalty.search and penalty.search.folds else 1
     if 3 * parts * n * n > _GRAM_CELLS and n > 300:
         return True
-    if not penalty.l1_ratio and not penalty.has_bounds:
+    if is_linear(penalty):
         return (
             n > DUAL_ROWS
             or n > max(m, 150)

@@ -27,7 +27,7 @@ def trace_lasso(training: Training, target: int, costs: Floats, strengths: Float
     n = costs.shape[1]
     descent = GramDescent(training.scale.totals[target], training.gram)
     theta = np.clip(0.0, costs[2], costs[3])
-    return _trace(np.arange(n), *descent.solve(training.cross[target], costs, strengths, theta, effort))
+    return Trace.noted(np.arange(n), *descent.solve(training.cross[target], costs, strengths, theta, effort))
 
 
 def strongest(training: Training, target: int, costs: Floats, effort: Effort) -> float:
@@ -48,10 +48,6 @@ def _wanted(pull: Floats, costs: Floats) -> Floats:
     if (costs[2] < 0).all() and (costs[3] > 0).all():
         return abs(pull)
     return np.maximum(pull * (costs[3] > 0), -pull * (costs[2] < 0))  # type: ignore[no-any-return]
-
-
-def _trace(columns: Ints, theta: Floats, notes: Floats) -> Trace:
-    return Trace(columns, theta, notes[:, 0], notes[:, 1].astype(int), notes[:, 2] > 0)
 
 
 def _on_rows(training: RowTraining, target: int, costs: Floats, strengths: Floats, effort: Effort) -> Trace:
@@ -92,7 +88,7 @@ def _on_rows(training: RowTraining, target: int, costs: Floats, strengths: Float
         row[: len(values)] = values
     moving = np.flatnonzero(theta.any(axis=0))
     moving = moving[working.columns[moving].argsort()]
-    return _trace(working.columns[moving], theta[:, moving], np.array([notes for _, notes in solved]))
+    return Trace.noted(working.columns[moving], theta[:, moving], np.array([notes for _, notes in solved]))
 
 
 def _joining(working: WorkingSet, pull: Floats, thresholds: Floats, path: bool) -> Ints:

@@ -11,7 +11,7 @@ from leastwise.kernels.twofold import Twofold, rounded
 from leastwise.moments.problem import Problem
 from leastwise.options.penalty import Penalty
 from leastwise.solvers.costs import Costs
-from leastwise.solvers.folded import Folded, read_folded
+from leastwise.solvers.folded import Folded, is_linear, read_folded
 from leastwise.solvers.path import Errors, Path
 from leastwise.solvers.refine import is_hard, refined
 from leastwise.solvers.solution import Solution
@@ -75,7 +75,9 @@ def _tracer(problem: Problem, penalty: Penalty, folded: Folded) -> Tracer:
     """Numba takes half a second to load, which a few small solutions do not repay."""
     search, n = penalty.search, folded.layout.size
     solutions = search.count * (1 + (search.folds.count if search.folds else 0)) if search else 1
-    if isinstance(problem.design, MatrixDesign):
+    if is_linear(penalty):
+        compiled = problem.compiled
+    elif isinstance(problem.design, MatrixDesign):
         compiled = problem.compiled or solutions > 1 or n > 8
     else:
         compiled = problem.compiled or n * solutions > 20_000 or n > 100

@@ -10,6 +10,7 @@ from leastwise.solvers.normal import triangular_inverse
 from leastwise.solvers.training import GramTraining, Trace
 
 HARD = 1e6  # a condition number that would leave fewer than nine digits
+FEW_STRENGTHS = 3  # so few are quicker to factorise one by one than to take eigenvalues for
 _SINGULAR = 1e-14
 _BAND = 1e10  # the strengths that share a decomposition span at most this ratio
 
@@ -22,6 +23,10 @@ class Spectrum:
     gains: Floats  # the inverse of XᵀX + strength·D there, a row for each strength
     freedom: Floats
     condition: float
+
+    def solve(self, cross: Floats) -> Floats:
+        """Theta at each strength, for Xᵀy or for each row of a stack of them."""
+        return ((cross @ self.basis)[..., None, :] * self.gains) @ self.basis.T  # type: ignore[no-any-return]
 
 
 def spectra(training: GramTraining, l2: Floats, strengths: Floats) -> list[Spectrum]:
@@ -43,8 +48,27 @@ def spectra(training: GramTraining, l2: Floats, strengths: Floats) -> list[Spect
 
 
 def trace_ridge(training: GramTraining, target: int, found: list[Spectrum]) -> Trace:
-    theta = [(each.gains * (training.cross[target] @ each.basis)) @ each.basis.T for each in found]
+    theta = [each.solve(training.cross[target]) for each in found]
     return Trace.direct(np.concatenate(theta), np.concatenate([each.freedom for each in found]))
+
+
+def solve_ridge(training: GramTraining, l2: Floats, strength: float) -> Floats | None:
+    """Theta alone, a row for each target; None unless the penalty by itself rules out a hard problem."""
+    ridge = strength * l2
+    if not (ridge[training.scale.usable] * HARD > 1).all() or not ridge.max(initial=0.0) < np.inf:
+        return None
+    system = training.gram.copy()
+    system.flat[:: len(system) + 1] += ridge
+    return solve_factored(np.linalg.cholesky(system), training.cross)
+
+
+def solve_factored(lower: Floats, vectors: Floats) -> Floats:
+    """(L·Lᵀ)⁻¹v for each row v. This loads Numba."""
+    from leastwise.kernels import coordinates_compiled
+
+    solved = np.array(vectors, order="C")
+    coordinates_compiled.solve_factored(lower, solved)
+    return solved
 
 
 def _bands(strengths: Floats) -> Iterator[Floats]:

@@ -8,10 +8,11 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.options.penalty import Search
 from leastwise.solvers.costs import Costs
-from leastwise.solvers.folded import DUAL_ROWS, gradients_are_faster
+from leastwise.solvers.folded import DUAL_ROWS, gradients_are_faster, is_linear
 from leastwise.solvers.lasso import strongest, trace_lasso
-from leastwise.solvers.ridge import Spectrum, spectra, trace_ridge
-from leastwise.solvers.ridge_wide import Dual, trace_by_gradients
+from leastwise.solvers.ridge import FEW_STRENGTHS, HARD, Spectrum, solve_ridge, spectra, trace_ridge
+from leastwise.solvers.ridge_iterative import trace_by_gradients
+from leastwise.solvers.ridge_wide import Dual
 from leastwise.solvers.training import Effort, GramTraining, RowTraining, Trace, Training
 
 
@@ -26,7 +27,7 @@ class Tracer:
 
     @property
     def linear(self) -> bool:
-        return not self.costs.penalty.l1_ratio and not self.costs.penalty.has_bounds
+        return is_linear(self.costs.penalty)
 
     @property
     def method(self) -> tuple[str, str]:
@@ -51,6 +52,25 @@ class Tracer:
             return self.dual.trace(target, strengths)
         return trace_by_gradients(training, target, self.l2, strengths, self.effort)
 
+    def trace_all(self, strengths: Floats) -> Floats:
+        """Ridge's theta: targets × strengths × columns."""
+        training = self.training
+        if isinstance(training, RowTraining):
+            return np.array([self.trace(j, strengths).theta for j in range(len(training.targets))])
+        return np.concatenate([each.solve(training.cross) for each in self.spectra(strengths)], axis=1)
+
+    def solve(self, strength: float) -> Floats | None:
+        """Ridge's theta for each target, with no degrees of freedom; None where float64 would not do."""
+        one = np.array([strength])
+        if isinstance(self.training, RowTraining):
+            return (
+                self.dual.solve(strength) if not self._iterates and self.dual else self.trace_all(one)[:, 0]
+            )
+        theta = None if one.tobytes() in self._spectra else solve_ridge(self.training, self.l2, strength)
+        if theta is None and self.spectra(one)[0].condition <= HARD:
+            return self.trace_all(one)[:, 0]
+        return theta
+
     def strengths(self, target: int) -> Floats:
         """Those to try, from where the penalty leaves next to nothing down to where it hardly matters."""
         penalty, scale = self.costs.penalty, self.training.scale
@@ -74,6 +94,9 @@ class Tracer:
 
     def spectra(self, strengths: Floats) -> list[Spectrum]:
         assert isinstance(self.training, GramTraining)
+        # Each decomposition means another product with the rows for leave-one-out, so those must be few.
+        if 1 < len(strengths) <= FEW_STRENGTHS and self.training.scale.rows < 2 * len(self.l2):
+            return [self.spectra(one)[0] for one in strengths[:, None]]
         if (key := strengths.tobytes()) not in self._spectra:
             self._spectra[key] = spectra(self.training, self.l2, strengths)
         return self._spectra[key]
@@ -93,7 +116,7 @@ class Tracer:
     def dual(self) -> Dual | None:
         if not isinstance(self.training, RowTraining) or len(self.training.root) > DUAL_ROWS:
             return None
-        return Dual(self.training, self.l2, self.costs.layout.design.intercept)
+        return Dual(self.training, self.l2, self.costs.layout.design.intercept, self.effort.compiled)
 
     def working(self, target: int, trace: Trace) -> tuple[Floats, Floats]:
         """Theta for the working columns, and the base that goes with it."""

@@ -161,6 +161,10 @@ class RowTraining:
         fitted = (theta * self.scale.inverse_norms) @ self.X.T - (theta @ self.means)[:, None]
         return fitted * self.root  # type: ignore[no-any-return]
 
+    def product(self, theta: Floats) -> Floats:
+        """XᵀXθ."""
+        return self.correlate(self.times(theta[None]))[0]  # type: ignore[no-any-return]
+
     def pull(self, target: int, columns: Ints, theta: Floats) -> Floats:
         return self.correlate(self.residuals(target, columns, theta))
 
@@ -195,6 +199,11 @@ class Trace:
         return Trace(
             np.arange(n), theta, np.zeros(count), np.zeros(count, int), np.ones(count, bool), freedom
         )
+
+    @staticmethod
+    def noted(columns: Ints, theta: Floats, notes: Floats) -> "Trace":
+        """`notes` has each strength's gap, iterations and success."""
+        return Trace(columns, theta, notes[:, 0], notes[:, 1].astype(int), notes[:, 2] > 0)
 
     def only(self, row: int) -> "Trace":
         at = slice(row, row + 1)
