@@ -13,6 +13,8 @@ from leastwise.errors import LeastwiseError, quoted
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A binary file that replaces `path` only if the block ends without an exception."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise LeastwiseError(f"Cannot write to {quoted(path)}. Give the path of a file.")
     given = Path(path).expanduser()
     try:
         if given.exists() and not given.is_file():  # a device or a pipe must not be replaced

@@ -56,7 +56,7 @@ def suggestion(name: str, known: Collection[str]) -> str:
 
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise LeastwiseError(f"{option} cannot be {quoted(value)}. Choose from {listed(choices)}.")
+        raise LeastwiseError(f"{option} cannot be {quoted(value)}. Choose from {listed(choices, 20)}.")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

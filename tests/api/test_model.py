@@ -67,3 +67,23 @@ def test_calls_in_the_manner_of_r_are_redirected():
         lw.compare([model, model], DATA)
     with pytest.raises(lw.LeastwiseError, match='kind="qq"'):
         model.plot(DATA, "qq")
+
+
+@pytest.mark.parametrize(
+    ("keep", "formula"),
+    [(None, "y ~ z"), ("`a b`", "y ~ z + `a b`"), (["ns(w,df=1)"], "y ~ z + ns(w, df = 1)")],
+)
+def test_terms_are_kept_as_the_formula_wrote_them(keep, formula):
+    data = DATA | {"w": np.arange(60.0) // 3, "y": Z + np.repeat([0.1, -0.1, -0.1, 0.1], 15)}
+    assert lw.select("y ~ z + `a b` + ns(w,df=1)", data, keep=keep).formula == formula
+
+
+@pytest.mark.parametrize("path", [None, 3, "a\0b"])
+def test_save_needs_a_path(path):
+    with pytest.raises(lw.LeastwiseError, match="path of a file"):
+        lw.fit(X, Z).save(path)
+
+
+def test_a_sweep_is_indexed_by_rate():
+    with pytest.raises(lw.LeastwiseError, match=r'Choose from "0\.1"'):
+        lw.textbook.sweep_learning_rates(X, Z, [0.1])[0]

@@ -11,6 +11,7 @@ from leastwise.api.prepare import Given, prepare
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.errors import LeastwiseError, check_choice, listed, quoted, suggestion
 from leastwise.model.selection import Reduced, backward, forward, needs
+from leastwise.model.terms import term_named
 from leastwise.options.fit import Treatment
 from leastwise.sources.resolve import require_table
 
@@ -21,7 +22,7 @@ def select(
     *,
     direction: str = "backward",
     criterion: str = "bic",
-    keep: str | Iterable[str] = (),
+    keep: str | Iterable[str] | None = None,
     weights: Any = None,
     weight_kind: str = "precision",
     missing: str = "drop",
@@ -51,7 +52,7 @@ def select(
     if prepared.several:
         raise LeastwiseError("The formula has several targets. Select terms for one at a time.")
     labels, needed = [term.label for term in design.terms], needs(design)
-    kept = _kept(design, [keep] if isinstance(keep, str) else list(keep))
+    kept = _kept(design, keep)
     reduced = Reduced.of(prepared.problem)
     kept |= set() if reduced.absorbed is None else {reduced.absorbed}
     kept = kept.union(*(needed[term] for term in kept))
@@ -81,16 +82,18 @@ def select(
     return replace(model, solution=replace(model.solution, remarks=(*model.solution.remarks, *remarks)))
 
 
-def _kept(design: FormulaDesign, names: list[str]) -> set[int]:
+def _kept(design: FormulaDesign, keep: Any) -> set[int]:
     """With no intercept, the first factor stands in for one, and stays."""
-    labels = [term.label for term in design.terms]
-    for name in names:
-        if name not in labels:
-            raise LeastwiseError(
-                f"keep names {quoted(name)}, which is not a term. {suggestion(str(name), labels)}"
-            )
+    if isinstance(keep, str) or not isinstance(keep, Iterable):
+        keep = [] if keep is None else [keep]
+    kept = set()
+    for name in map(str, keep):
+        if (index := term_named(design.terms, name)) is None:
+            hint = suggestion(name, [term.label for term in design.terms])
+            raise LeastwiseError(f"keep names {quoted(name)}, which is not a term. {hint}")
+        kept.add(index)
     factors = [] if design.intercept else [k for k, term in enumerate(design.terms) if term.has_factor]
-    return {*map(labels.index, names), *factors[:1]}
+    return kept | set(factors[:1])
 
 
 def _spelled(design: FormulaDesign, chosen: set[int]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from leastwise.api.model import frame
 from leastwise.api.prepare import Given, prepare
-from leastwise.errors import LeastwiseError, quoted
+from leastwise.errors import LeastwiseError, listed, quoted
 from leastwise.options.descent import GradientDescent
 from leastwise.options.fit import Treatment
 from leastwise.present.text_table import text_table, wrapped
@@ -39,7 +39,10 @@ class Sweep:
         return len(self.trials)
 
     def __getitem__(self, rate: float) -> Trial:
-        return {trial.rate: trial for trial in self.trials}[rate]
+        by_rate = {trial.rate: trial for trial in self.trials}
+        if rate not in by_rate:
+            raise LeastwiseError(f"No trial had the rate {quoted(rate)}. Choose from {listed(by_rate)}.")
+        return by_rate[rate]
 
     def columns(self) -> dict[str, list[Any]]:
         return {

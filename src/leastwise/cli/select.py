@@ -52,7 +52,7 @@ def select(
         source,
         direction=direction,
         criterion=criterion,
-        keep=keep or (),
+        keep=keep,
         weights=weights,
         weight_kind=weight_kind,
         missing=missing,

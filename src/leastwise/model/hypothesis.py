@@ -12,7 +12,7 @@ from leastwise.errors import LeastwiseError, quoted, suggestion
 from leastwise.model.covariance import wald
 from leastwise.model.distributions import f_tail
 from leastwise.model.result import Result
-from leastwise.model.terms import term_positions
+from leastwise.model.terms import term_named, term_positions
 
 _NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _WORD = re.compile(r"[^\s=,+*/-]+")
@@ -62,20 +62,15 @@ def _of_term(result: Result, text: str) -> list[dict[int, float]]:
     layout = result.solution.layout
     if not isinstance(layout.design, FormulaDesign) or text.strip() in layout.names:
         return []
-    spans = [span for term, span in term_positions(result) if _bare(term.label) == _bare(text)]
-    if len(spans) != 1:
+    if (index := term_named(layout.design.terms, text)) is None:
         return []
-    if len(spans[0]) > _MOST_COLUMNS:
+    _, span = list(term_positions(result))[index]
+    if len(span) > _MOST_COLUMNS:
         raise LeastwiseError(
-            f"{quoted(text)} has {len(spans[0]):,} coefficients, and a test takes {_MOST_COLUMNS:,}. "
+            f"{quoted(text)} has {len(span):,} coefficients, and a test takes at most {_MOST_COLUMNS:,}. "
             "Use anova(type=2)."
         )
-    kept = [at for at in spans[0] if not np.isnan(result.coef[at])]
-    return [{at: 1.0, _CONSTANT: 0.0} for at in kept]
-
-
-def _bare(label: str) -> str:
-    return "".join(label.replace("`", "").split())
+    return [{at: 1.0, _CONSTANT: 0.0} for at in span if not np.isnan(result.coef[at])]
 
 
 def _tokens(text: str, names: list[str]) -> list[Token]:

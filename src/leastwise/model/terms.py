@@ -3,7 +3,7 @@
 All are projections in whitened coordinates, so no model is refitted.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,20 @@ def term_positions(result: Result) -> Iterator[tuple[Term, range]]:
     at = int(layout.design.intercept)
     for term in layout.design.terms:
         yield term, range(at, at := at + layout.count(term))
+
+
+def term_named(terms: Sequence[Term], text: str) -> int | None:
+    """By its label, or as a formula may write it: with backticks, or with other spacing."""
+
+    def bare(label: str) -> str:
+        return "".join(label.replace("`", "").split())
+
+    labels = [term.label for term in terms]
+    if text in labels:
+        return labels.index(text)
+    wanted = bare(text)
+    alike = [index for index, label in enumerate(labels) if bare(label) == wanted]
+    return alike[0] if len(alike) == 1 else None
 
 
 def large_factors(result: Result, most: int) -> list[tuple[Term, range]]:
