@@ -41,6 +41,9 @@ def jobs(folder):
             yield job(name, f"{rows:,} × {columns}", *arrays(rows, columns))
     for name in ("LinearRegression", "Ridge", "RidgeCV", "Lasso"):
         yield job(name, "200 × 2,000", *arrays(200, 2000))
+    yield job("Lasso", "1,000 × 500", *arrays(1000, 500))
+    for name in ("Ridge", "RidgeCV", "Lasso"):
+        yield job(name, "2,000 × 1,000", *arrays(2000, 1000))
     X, y = arrays(1000, 10)
     yield job("LinearRegression", "a frame of 1,000 × 10", pd.DataFrame(X, columns=list("abcdefghij")), y)
     yield job("LinearRegression", "1,000 × 20, singular", np.hstack([X, np.eye(10)[np.arange(1000) % 10]]), y)

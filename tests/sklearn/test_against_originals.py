@@ -218,3 +218,42 @@ def test_gradient_descent_reaches_the_optimum(alpha):
     fitted = ours.GradientDescentRegressor(alpha=alpha).fit(X, y, weights)
     np.testing.assert_allclose(fitted.coef_, theirs.Ridge(alpha).fit(X, y, weights).coef_, atol=1e-6)
     assert ours.GradientDescentRegressor(0.01, steps=7, batch_size=8).fit(X, y).n_iter_ == 7
+
+
+def test_a_lasso_with_hundreds_of_slopes_is_exact_at_the_default_tolerance():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 480))
+    y = X @ rng.normal(size=480) + rng.normal(size=1000)
+    expected = theirs.Lasso(0.1, **TIGHT).fit(X, y).coef_
+    np.testing.assert_allclose(ours.Lasso(0.1).fit(X, y).coef_, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(150, 3000), (430, 430), (900, 420)])
+@pytest.mark.parametrize(("origin", "alpha"), [(0, 1.0), (20, 1.0), (1e6, 1.0), (0, 1e-5)])
+def test_ridge_on_hundreds_of_columns_and_repeated_rows(shape, origin, alpha):
+    X, y, weights = sample(*shape, targets=3, weighted=True)
+    X[1], weights[:2] = X[0], 1.0
+    X += origin
+    # Two equal rows are one of twice the weight, which spares the reference a singular value of zero.
+    merged = np.vstack([y[:2].mean(axis=0), y[2:]]), np.r_[2.0, weights[2:]]
+    expected = theirs.Ridge(alpha, solver="svd").fit(X[1:] - origin, *merged).coef_
+    np.testing.assert_allclose(ours.Ridge(alpha).fit(X, y, weights).coef_, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(60, 400), (60, 60)])
+@pytest.mark.parametrize("alphas", [(0.1, 1.0, 10.0), (0.01, 0.1, 1.0, 10.0, 100.0)])
+def test_leaving_out_each_of_few_rows(shape, alphas):
+    X, y, weights = sample(*shape, targets=2, weighted=True)
+    assert_alike("RidgeCV", {"alphas": alphas, "store_cv_results": True}, X, y, weights + 0.5)
+
+
+@pytest.mark.parametrize("shape", [(30_000, 410), (300, 3000)])
+def test_sparse_rows_that_are_short_or_empty(shape):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array(shape, density=2 / shape[1], format="csr", rng=rng)
+    y, weights = rng.normal(size=(shape[0], 6)), rng.uniform(0.5, 2, shape[0])
+    fitted = ours.Ridge().fit(X, y[:, :2], weights)
+    assert fitted.solver_ == "sparse_cg"
+    expected = theirs.Ridge().fit(X.toarray(), y, weights).coef_
+    np.testing.assert_allclose(fitted.coef_, expected[:2], atol=1e-9)
+    np.testing.assert_allclose(ours.Ridge().fit(X, y, weights).coef_, expected, atol=1e-9)

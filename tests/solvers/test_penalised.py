@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -290,3 +291,55 @@ def test_a_small_lasso_does_not_load_numba():
 def test_bad_options_are_explained(make, message):
     with pytest.raises(lw.LeastwiseError, match=message):
         lw.fit("y ~ x + a", table(), penalty=make())
+
+
+@pytest.mark.parametrize("form", [np.ascontiguousarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("shared", [0, 3])
+@pytest.mark.parametrize("l1_ratio", [0.5, 1])
+def test_one_strength_that_keeps_most_of_many_columns(form, shared, l1_ratio):
+    """Independent columns are finished by sweeps, and correlated ones on their Gram matrix."""
+    random = np.random.default_rng(0)
+    X, w = (
+        random.normal(1, 1, (1203, 450)) + shared * random.normal(size=(1203, 1)),
+        random.uniform(0, 2, 1203),
+    )
+    X[:, 7] = 2.0
+    y = X @ random.normal(size=450) + random.normal(size=1203)
+    model = lw.fit(form(X), y, weights=w, penalty=lw.elastic_net(0.02, l1_ratio))
+    assert np.count_nonzero(model.coef) > 350
+    assert_optimal(X, y, w, model)
+
+
+@pytest.mark.parametrize("penalty", [lw.ridge(0.1), lw.lasso(0.1)], ids=["ridge", "lasso"])
+def test_gaps_and_extreme_sizes_in_a_wide_array(penalty):
+    X, y, _ = data(40, 500)
+    gapped, lacking = X.copy(), y.copy()
+    gapped[0, 5] = lacking[1] = np.nan
+    with warnings.catch_warnings(action="ignore", category=lw.LeastwiseWarning):
+        models = [
+            lw.fit(gapped[np.r_[0, 2:40]], y[np.r_[0, 2:40]], penalty=penalty),
+            lw.fit(X[1:], lacking[1:], penalty=penalty),
+        ]
+    for model in models:
+        assert (model.n_rows, model.n_dropped) == (38, 1)
+        assert_optimal(X[2:], y[2:], np.ones(38), model)
+    for factor in (1e-200, 1e200):
+        assert_allclose(
+            lw.fit(X[2:] * factor, y[2:], penalty=penalty).coef[1:] * factor, model.coef[1:], atol=1e-9
+        )
+    gapped[0, 5] = np.inf
+    with pytest.raises(lw.LeastwiseError, match="x6"):
+        lw.fit(gapped, y, penalty=penalty)
+
+
+@pytest.mark.parametrize("options", [{}, {"standardize": False}, {"factors": [0.0, 3.0] + [1.0] * 298}])
+def test_a_ridge_path_by_gradients_is_the_direct_one(options, monkeypatch):
+    X, y, w = data(80, 300, density=0.1)
+    X = sparse.csr_array(X.multiply(np.logspace(0, 2, 300)))
+    penalty = lw.ridge(0.01, strengths=np.geomspace(100, 0.01, 40), **options)
+    direct = lw.fit(X, y, weights=w, penalty=penalty)
+    monkeypatch.setattr(tracer, "DUAL_ROWS", 10)
+    model = lw.fit(X, y, weights=w, penalty=penalty)
+    assert (direct.solver, model.solver) == ("normal", "cg")
+    assert_optimal(X.toarray(), y, w, direct, factors=np.array(options.get("factors", 1.0)))
+    assert_allclose(model.path["coef"].to_numpy(), direct.path["coef"].to_numpy(), atol=1e-7)

@@ -9,11 +9,18 @@ _BAND = 16  # rows that stay in the cache while they are turned
 
 
 @kernel
-def gather_lines(X: Floats, columns: Ints, means: Floats, sizes: Floats, root: Floats, lines: Floats) -> None:
-    """lines[k] = (X[:, columns[k]] − means[k]) · sizes[k] · root, for a row-major X."""
-    for start in range(0, len(X), _BAND):
-        stop = min(start + _BAND, len(X))
-        for k in range(len(columns)):
+def gather_lines(
+    X: Floats, by_row: bool, columns: Ints, means: Floats, sizes: Floats, root: Floats, lines: Floats
+) -> None:
+    """lines[k] = (X[:, columns[k]] − means[k]) · sizes[k] · root. Unless `by_row`, X comes transposed."""
+    band = _BAND if by_row else len(root)
+    for start in range(0, len(root), band):
+        rows = range(np.uint64(start), np.uint64(min(start + band, len(root))))
+        for k in range(np.uint64(len(columns))):
             column, mean, size = np.uint64(columns[k]), means[k], sizes[k]
-            for i in range(np.uint64(start), np.uint64(stop)):
-                lines[np.uint64(k), i] = (X[i, column] - mean) * size * root[i]
+            if by_row:
+                for i in rows:
+                    lines[k, i] = (X[i, column] - mean) * size * root[i]
+            else:
+                for i in rows:
+                    lines[k, i] = (X[column, i] - mean) * size * root[i]

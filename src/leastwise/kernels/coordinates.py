@@ -21,6 +21,11 @@ def dot_row(vector: Floats, matrix: Floats, row: int, start: int, stop: int) -> 
     return float(vector[start:stop] @ matrix[row, start:stop])
 
 
+def add_and_dot(vector: Floats, amount: float, matrix: Floats, added: int, row: int) -> float:
+    add_row(vector, amount, matrix, added, 0, len(vector))
+    return dot_row(vector, matrix, row, 0, len(vector))
+
+
 def best_value(aim: float, costs: Floats, j: int, strength: float) -> float:
     """Soft thresholding: the best θ_j with the others held, where `aim` would be best with no penalty."""
     size = max(abs(aim) - strength * costs[0, j], 0.0) / (1 + strength * costs[1, j])
@@ -216,36 +221,42 @@ def descend_gram(
         notes[at, 0], notes[at, 1], notes[at, 2] = gap, iterations, done
 
 
-def sweep_columns(
-    starts: Ints,
-    rows: Ints,
-    values: Floats,
+def sweep_dense(lines: Floats, costs: Floats, strength: float, residuals: Floats, iterates: Floats) -> None:
+    """Sweeps that never form a Gram matrix: each row of `iterates` follows from the one before.
+
+    A column's move reaches the residuals while the next column is being read, which hides that wait.
+    """
+    owed, last, m = 0.0, 0, len(residuals)
+    for sweep in range(1, len(iterates)):
+        for j in range(len(lines)):
+            pull = (
+                add_and_dot(residuals, owed, lines, last, j) if owed else dot_row(residuals, lines, j, 0, m)
+            )
+            iterates[sweep, j] = best_value(iterates[sweep - 1, j] + pull, costs, j, strength)
+            owed, last = iterates[sweep - 1, j] - iterates[sweep, j], j
+    if owed:
+        add_row(residuals, owed, lines, last, 0, m)
+
+
+def sweep_sparse(
+    lines: tuple[Ints, Ints, Floats],
     means: Floats,
     costs: Floats,
     strength: float,
     residuals: Floats,
     iterates: Floats,
 ) -> None:
-    """Sweeps that never form a Gram matrix: each row of `iterates` follows from the one before.
-
-    The columns are compressed, with `values` as one row, or dense if `rows` is empty. Neither they nor the
-    residuals are centred: `means` makes up the difference.
-    """
-    drift = 0.0
+    """The same for compressed columns. Neither they nor the residuals are centred: `means` makes that up."""
+    (starts, rows, values), drift = lines, 0.0
     for j in range(len(means)):
         drift += means[j] * iterates[0, j]
     for sweep in range(1, len(iterates)):
         for j in range(len(means)):
             old, pull = iterates[sweep - 1, j], means[j] * drift
-            if len(rows):
-                for i in range(starts[j], starts[j + 1]):
-                    pull += values[0, i] * residuals[rows[i]]
-            else:
-                pull += dot_row(residuals, values, j, 0, len(residuals))
+            for i in range(starts[j], starts[j + 1]):
+                pull += values[i] * residuals[rows[i]]
             new = iterates[sweep, j] = best_value(old + pull, costs, j, strength)
-            drift += (new - old) * means[j]
-            if new != old and len(rows):
+            if new != old:
+                drift += (new - old) * means[j]
                 for i in range(starts[j], starts[j + 1]):
-                    residuals[rows[i]] += (old - new) * values[0, i]
-            elif new != old:
-                add_row(residuals, old - new, values, j, 0, len(residuals))
+                    residuals[rows[i]] += (old - new) * values[i]

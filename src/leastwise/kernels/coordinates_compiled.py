@@ -30,6 +30,17 @@ def _dot_row(vector: Any, matrix: Any, row: Any, start: Any, stop: Any) -> Any:
     return loop
 
 
+def _add_and_dot(vector: Any, amount: Any, matrix: Any, added: Any, row: Any) -> Any:
+    def loop(vector: Any, amount: Any, matrix: Any, added: Any, row: Any) -> Any:
+        total = 0.0
+        for i in range(uint64(len(vector))):
+            value = vector[i] = vector[i] + amount * matrix[uint64(added), i]
+            total += value * matrix[uint64(row), i]
+        return total
+
+    return loop
+
+
 def _rotate(factor: Any, spare: Any, row: Any, stop: Any, cosine: Any, sine: Any) -> Any:
     def loop(factor: Any, spare: Any, row: Any, stop: Any, cosine: Any, sine: Any) -> Any:
         for i in range(uint64(row), uint64(stop)):
@@ -40,21 +51,13 @@ def _rotate(factor: Any, spare: Any, row: Any, stop: Any, cosine: Any, sine: Any
     return loop
 
 
-for _name, _loop in (("add_row", _add_row), ("dot_row", _dot_row), ("rotate", _rotate)):
-    overload(getattr(coordinates, _name), jit_options=_VECTOR)(_loop)
-for _name in (
-    "best_value",
-    "certify",
-    "is_free",
-    "refresh",
-    "solve_lower",
-    "remove",
-    "factor_free",
-    "newton",
-):
+for _loop in (_add_row, _dot_row, _add_and_dot, _rotate):
+    overload(getattr(coordinates, _loop.__name__[1:]), jit_options=_VECTOR)(_loop)
+for _name in "best_value certify is_free refresh solve_lower remove factor_free newton".split():  # noqa: SIM905
     register_jitable(**_HELPER)(getattr(coordinates, _name))
 
 certify = kernel(coordinates.certify)
 descend_gram = kernel(coordinates.descend_gram)
 solve_factored = kernel(coordinates.solve_factored)
-sweep_columns = kernel(coordinates.sweep_columns)
+sweep_dense = kernel(coordinates.sweep_dense)
+sweep_sparse = kernel(coordinates.sweep_sparse)

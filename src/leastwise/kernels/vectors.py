@@ -2,10 +2,20 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from leastwise.arrays import Floats
 from leastwise.kernels.gram import chunks
 
 _RUN = 2**14
+
+
+def aligned_rows(rows: int, columns: int) -> Floats:
+    """An empty matrix, widened so that each row starts a cache line. Loads that straddle two are slow."""
+    count = rows * (width := -(-columns // 8) * 8)
+    memory = np.empty(count + 8)
+    skip = -memory.ctypes.data % 64 // 8
+    return memory[skip : skip + count].reshape(rows, width)
 
 
 def in_runs(*vectors: Floats) -> Iterator[tuple[Floats, ...]]:

@@ -17,10 +17,9 @@ from leastwise.solvers.costs import Costs
 from leastwise.solvers.folded import Folded, read_folded
 from leastwise.solvers.lasso import strongest
 from leastwise.solvers.tracer import Tracer
-from leastwise.solvers.training import Effort
+from leastwise.solvers.training import POLISHED, Controls
 from leastwise.solvers.validation import cross_validate
 
-_POLISHED = 500  # with at most this many slopes, the last step solves for them exactly
 _LEAST_ALPHA = 1e-15
 
 
@@ -33,9 +32,8 @@ class _Descending(Linear):
 
     def _tracer(self, folded: Folded, l1_ratio: float) -> Tracer:
         costs = Costs.of(folded.layout, raw_penalty("cv", l1_ratio, self.positive))
-        return Tracer(
-            folded.whole, costs, Effort(float(self.tol), int(self.max_iter or 1000), True, _POLISHED)
-        )
+        controls = Controls(float(self.tol), int(self.max_iter or 1000), compiled=True, polished=POLISHED)
+        return Tracer(folded.whole, costs, controls)
 
     def _fit_at(self, data: Data, tracer: Tracer, alpha: float, converged: bool = True) -> None:
         targets, layout = range(data.targets.shape[1]), tracer.costs.layout
@@ -112,7 +110,7 @@ class _Searching(_Descending):
             return np.sort(checked_alphas(self.alphas))[::-1]
         if not tracer.costs.penalty.l1_ratio:
             raise LeastwiseError("With l1_ratio=0, no alpha makes every slope zero. Give a list as alphas.")
-        top = strongest(tracer.training, 0, tracer.costs.on(tracer.training.scale, 0), tracer.effort)
+        top = strongest(tracer.training, 0, tracer.costs.on(tracer.training.scale, 0), tracer.controls)
         return np.geomspace(top, top * self.eps, count) if top > 0 else np.full(count, _LEAST_ALPHA)
 
 

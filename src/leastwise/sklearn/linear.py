@@ -48,6 +48,19 @@ class _Growing(Linear):
 
     _sums: Running | tuple[Pass, Storage] | None
 
+    @available_if(_unconstrained)  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows. The result is the fit on all the rows so far, not a step towards it."""
+        first = not hasattr(self, "coef_")
+        with self._fitting(X, y, sample_weight, reset=first) as data:
+            running = self._extended(data, first)
+            self._solve_sums(data, running)
+            self._sums = running
+        return self
+
+    def _solve_sums(self, data: Data, running: Running) -> None:
+        raise NotImplementedError
+
     def _keep(self, data: Data) -> None:
         found = data.problem.made() if data.X.shape[1] <= _KEPT_COLUMNS else None
         self._sums = None if found is None else (found, Storage.of(data.problem.sample, spelled=False))
@@ -81,16 +94,6 @@ class LinearRegression(_Growing, linear_model.LinearRegression):  # type: ignore
         with self._fitting(X, y, sample_weight) as data:
             self._conclude(data, ridge_solutions(data, 0.0, self.positive))
             self._keep(data)
-        return self
-
-    @available_if(_unconstrained)  # type: ignore[untyped-decorator]
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Add rows. The result is the fit on all the rows so far, not a step towards it."""
-        first = not hasattr(self, "coef_")
-        with self._fitting(X, y, sample_weight, reset=first) as data:
-            running = self._extended(data, first)
-            self._conclude(data, solve_running(running, "min_norm"))
-            self._sums = running
         return self
 
     @property
@@ -135,6 +138,9 @@ class LinearRegression(_Growing, linear_model.LinearRegression):  # type: ignore
             )
         return solution.singular
 
+    def _solve_sums(self, data: Data, running: Running) -> None:
+        self._conclude(data, solve_running(running, "min_norm"))
+
     def _conclude(self, data: Data, solutions: list[Solution]) -> None:
         self._set(data, coefficients(solutions), flat=data.y.ndim == 1)
         self._solutions, self._treatment = solutions, data.problem.treatment
@@ -162,16 +168,11 @@ class Ridge(_Growing, linear_model.Ridge):  # type: ignore[misc]
             self._keep(data)
         return self
 
-    @available_if(_unconstrained)  # type: ignore[untyped-decorator]
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Add rows. The result is the fit on all the rows so far, not a step towards it."""
-        first = not hasattr(self, "coef_")
-        with self._fitting(X, y, sample_weight, reset=first) as data:
-            running, alphas = self._extended(data, first), self._alphas(data)
-            found = {alpha: running_ridge(running, alpha) for alpha in set(alphas)}
-            self._set(data, [found[alpha][target] for target, alpha in enumerate(alphas)], flat=True)
-            self._sums, self.solver_, self.n_iter_ = running, "cholesky", np.ones(len(alphas), int)
-        return self
+    def _solve_sums(self, data: Data, running: Running) -> None:
+        alphas = self._alphas(data)
+        found = {alpha: running_ridge(running, alpha) for alpha in set(alphas)}
+        self._set(data, [found[alpha][target] for target, alpha in enumerate(alphas)], flat=True)
+        self.solver_, self.n_iter_ = "cholesky", np.ones(len(alphas), int)
 
     def _alphas(self, data: Data) -> list[float]:
         alphas, count = np.asarray(self.alpha, np.float64).ravel().tolist(), data.targets.shape[1]
@@ -183,15 +184,18 @@ class Ridge(_Growing, linear_model.Ridge):  # type: ignore[misc]
 
 
 def _is_direct(data: Data) -> bool:
-    if data.X.shape[1] <= _SPARSE_COLUMNS or not isinstance(data.X, np.ndarray):
-        return bool(data.X.shape[1] <= _SPARSE_COLUMNS)
+    """Whether ridge is sure to be solved directly, so that the general route can be skipped."""
+    if data.X.shape[1] <= _SPARSE_COLUMNS:
+        return True
+    if not isinstance(data.X, np.ndarray):
+        return False
     shape = Shape.of(data.problem)
     return (shape.dual if shape.columns > shape.rows else shape.normal).seconds <= _DIRECT_SECONDS
 
 
 def _suits_gradients(data: Data) -> bool:
     """Each target takes its own steps, whereas they would share a direct solve."""
-    shape, targets = Shape.of(data.problem), data.targets.shape[1]
+    shape, targets = Shape.of(data.problem), len(data.targets.T)
     return targets <= _FEW_TARGETS or targets * _USUAL_SHARE * shape.cg.seconds < shape.normal.seconds
 
 

@@ -14,10 +14,10 @@ from leastwise.sklearn.data import Data
 from leastwise.solvers.costs import Costs
 from leastwise.solvers.folded import Folded, read_folded
 from leastwise.solvers.tracer import Tracer
-from leastwise.solvers.training import Effort, GramTraining, Training
+from leastwise.solvers.training import Controls, GramTraining, Training
 
 RIDGE = raw_penalty("cv")
-_EFFORT = Effort(Penalty.tolerance, Penalty.max_iterations, compiled=True)
+_CONTROLS = Controls(Penalty.tolerance, Penalty.max_iterations, compiled=True)
 _CHUNK_CELLS = 2**16
 
 
@@ -33,7 +33,7 @@ class RidgePath:
 
     @staticmethod
     def on(folded: Folded, training: Training | None = None) -> "RidgePath":
-        return RidgePath(Tracer(training or folded.whole, Costs.of(folded.layout, RIDGE), _EFFORT))
+        return RidgePath(Tracer(training or folded.whole, Costs.of(folded.layout, RIDGE), _CONTROLS))
 
     def strengths(self, alphas: Floats) -> Floats:
         return alphas / self.tracer.training.scale.weight

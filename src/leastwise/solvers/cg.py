@@ -14,8 +14,9 @@ from leastwise.kernels.vectors import in_runs
 from leastwise.moments.problem import Problem
 from leastwise.options.penalty import Penalty
 from leastwise.progress import progress
+from leastwise.solvers.gauge import CONVERGED, how_far
 from leastwise.solvers.history import History, costs_ending
-from leastwise.solvers.quadratic import CONVERGED, Quadratic, how_far
+from leastwise.solvers.quadratic import Quadratic
 from leastwise.solvers.solution import Solution
 
 MOST_STEPS = 10_000
@@ -86,9 +87,8 @@ def minimise(
                 least = min(least, lanczos.least())
                 if math.sqrt(square) <= tolerance * least * size:
                     return falls, least
-            report(
-                max(math.log(square / floor**2) / (2 * math.log(tolerance * least / 2)), len(falls) / most)
-            )
+            share = math.log(math.sqrt(square) / floor) / math.log(min(tolerance * least, 0.5))
+            report(max(share, len(falls) / most))
             product = equations.product(direction)
             if (curvature := float(direction @ product)) <= 0:
                 break

@@ -14,11 +14,12 @@ from leastwise.moments.problem import Problem
 from leastwise.options.descent import GradientDescent
 from leastwise.options.penalty import Penalty
 from leastwise.progress import progress
+from leastwise.solvers.gauge import CONVERGED, Gauge, how_far
 from leastwise.solvers.history import History, Trail, costs_ending
 from leastwise.solvers.landscape import Landscape
 from leastwise.solvers.normal import solve_normal, starts_precise
 from leastwise.solvers.operator import Operator
-from leastwise.solvers.quadratic import CONVERGED, Gauge, Quadratic, how_far
+from leastwise.solvers.quadratic import Quadratic
 from leastwise.solvers.solution import Solution
 
 MOMENT_COLUMNS = 1500  # past this, the eigenvalues of the Gram matrix cost more than sweeping the rows
@@ -180,9 +181,9 @@ def conclude_run(run: Run, solver: str, reason: str) -> Solution:
             'The columns are collinear, and descent cannot choose among the best fits. Use solver="normal".'
         )
     count = f"{len(run.falls):,} step{'s' * (len(run.falls) != 1)}"
-    said = (
-        f"J fell by less than {options.tolerance:g} after {count}, and" if run.settled else f"After {count}"
-    )
+    said = f"After {count}"
+    if run.settled:
+        said = f"J fell by less than {options.tolerance:g} after {count}, and"
     said += f" the coefficients are {how_far(max(distance, 1e-15))}"
     excess = run.gauge.excess(miss, gradient)
     if distance > CONVERGED and excess is not None and excess > 1e-14 * cost:

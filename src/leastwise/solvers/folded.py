@@ -94,14 +94,11 @@ def _needs_rows(problem: Problem, penalty: Penalty, n: int, m: int) -> bool:
     if 3 * parts * n * n > _GRAM_CELLS and n > 300:
         return True
     if is_linear(penalty):
-        return (
-            n > DUAL_ROWS
-            or n > max(m, 150)
-            or gradients_are_faster(penalty, _entries(problem) * m, min(n, m))
-        )
-    # A lasso at one strength seldom needs most of a large Gram matrix.
+        entries = _entries(problem) * m
+        return n > DUAL_ROWS or n > max(m, 150) or gradients_are_faster(penalty, entries, min(n, m))
+    # A lasso at one strength seldom needs most of a large Gram matrix, but several targets would share it.
     alone = problem.source.in_memory and penalty.search is None and penalty.l1_ratio > 0
-    return n > 2500 or (n > 400 and (n > m or (alone and n > 400 * len(problem.design.targets))))
+    return n > 2500 or n > max(m, 400) or (alone and n > 400 * len(problem.design.targets))
 
 
 def gradients_are_faster(penalty: Penalty, entries: float, size: int) -> bool:
@@ -163,10 +160,8 @@ def _from_rows(problem: Problem, penalty: Penalty, held: Held, folds: Folds | No
     def every() -> Iterator[Split]:
         in_time = folds is not None and folds.kind == "time"
         for fold in used[in_time:]:
-            rows, trained = (
-                np.flatnonzero(held.folds == fold),
-                held.folds < fold if in_time else held.folds != fold,
-            )
+            rows = np.flatnonzero(held.folds == fold)
+            trained = held.folds < fold if in_time else held.folds != fold
             training = partial(RowTraining, held, trained)
             yield Split(training, partial(squares, rows), float(weights[rows].sum()), level_weights(trained))
 

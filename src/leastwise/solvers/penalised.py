@@ -14,13 +14,14 @@ from leastwise.solvers.costs import Costs
 from leastwise.solvers.folded import Folded, is_linear, read_folded
 from leastwise.solvers.path import Errors, Path
 from leastwise.solvers.refine import is_hard, refined
+from leastwise.solvers.remarks import bounds_remark, choice_remarks, penalty_remark
 from leastwise.solvers.solution import Solution
 from leastwise.solvers.tracer import Tracer
-from leastwise.solvers.training import Effort, GramTraining, Trace
+from leastwise.solvers.training import POLISHED, Controls, GramTraining, Trace
 from leastwise.solvers.validation import cross_validate, leave_one_out
 
 _SAVED_CELLS = 500_000  # of a path's coefficients
-_POLISHED = 500
+_POLISHED_ON_A_PATH = 64
 
 
 def solve_penalised(problem: Problem, penalty: Penalty) -> list[Solution]:
@@ -41,11 +42,8 @@ def solve_penalised(problem: Problem, penalty: Penalty) -> list[Solution]:
     solutions, precise = [], None
     for target, tried, own in zip(targets, strengths, errors, strict=True):
         trace = tracer.trace(target, tried)
-        chosen = (
-            own.choose(penalty.search.rule)
-            if own and penalty.search
-            else tried.tolist().index(penalty.strength)
-        )
+        rule = penalty.search.rule if penalty.search else "min"
+        chosen = own.choose(rule) if own else tried.tolist().index(penalty.strength)
         final, last = tracer, trace.only(chosen)
         if tracer.linear and isinstance(tracer.training, GramTraining):
             last = tracer.trace(target, tried[chosen : chosen + 1])
@@ -58,9 +56,8 @@ def solve_penalised(problem: Problem, penalty: Penalty) -> list[Solution]:
                     "digits. Centre the columns before taking powers, or use poly()."
                 )
         path = _path(tracer, target, tried, trace, chosen, own) if penalty.search else None
-        solution = _solution(
-            folded, final, target, last, replace(penalty, strength=float(tried[chosen])), path
-        )
+        used = replace(penalty, strength=float(tried[chosen]))
+        solution = _solution(folded, final, target, last, used, path)
         if not (converged and trace.converged.all()):
             warn(
                 f"The solver stopped at {penalty.max_iterations:,} iterations, short of the tolerance"
@@ -81,8 +78,13 @@ def _tracer(problem: Problem, penalty: Penalty, folded: Folded) -> Tracer:
         compiled = problem.compiled or solutions > 1 or n > 8
     else:
         compiled = problem.compiled or n * solutions > 20_000 or n > 100
-    effort = Effort(penalty.tolerance, penalty.max_iterations, compiled, _POLISHED if solutions == 1 else 64)
-    return Tracer(folded.whole, Costs.of(folded.layout, penalty), effort)
+    controls = Controls(
+        penalty.tolerance,
+        penalty.max_iterations,
+        compiled,
+        POLISHED if solutions == 1 else _POLISHED_ON_A_PATH,
+    )
+    return Tracer(folded.whole, Costs.of(folded.layout, penalty), controls)
 
 
 def _precise_tracer(problem: Problem, tracer: Tracer) -> Tracer:
@@ -102,9 +104,8 @@ def _coefficients(tracer: Tracer, target: int, trace: Trace) -> tuple[Floats, Fl
     if costs.penalty.has_bounds:  # one that is at a bound is exactly there
         limits = costs.on(tracer.training.scale, target)[2:, at]
         slopes = np.where(trace.theta <= limits[0], costs.lower[at], slopes)
-        slopes = np.where(trace.theta >= limits[1], costs.upper[at], slopes).clip(
-            costs.lower[at], costs.upper[at]
-        )
+        slopes = np.where(trace.theta >= limits[1], costs.upper[at], slopes)
+        slopes = slopes.clip(costs.lower[at], costs.upper[at])
     return intercept[:, None][:, : layout.bases], slopes
 
 
@@ -175,32 +176,9 @@ def _remarks(asked: Penalty, solution: Solution, costs: Costs) -> list[str]:
     assert used is not None
     slopes = solution.coef[solution.layout.bases :]
     if used.strength or path:
-        said.append(
-            f"Penalty: {used.name} of strength {used.strength:.4g}"
-            + (f" and l1_ratio {used.l1_ratio:g}" if 0 < used.l1_ratio < 1 else "")
-            + (", on standardised columns" if used.standardize else ", on the columns as they are")
-            + (
-                f"; {np.count_nonzero(slopes):,} of {len(slopes):,} slopes are not zero."
-                if used.l1_ratio
-                else "."
-            )
-        )
+        said.append(penalty_remark(used, slopes))
     if path and path.errors and search:
-        rmse = path.errors.columns(path.unit)["rmse"][path.chosen]
-        digits = ".0f" if 1e4 <= rmse < 1e8 else ".4g"
-        rule = (
-            "has the least error"
-            if search.rule == "min"
-            else "is the strongest within a standard error of the best"
-        )
-        said.append(
-            f"Of {len(path.strengths):,} strengths, it {rule} over "
-            f"{search.folds or 'each row left out in turn'}: RMSE {rmse:{digits}}."
-        )
-        if len(path.strengths) > 1 and path.chosen == len(path.strengths) - 1:
-            said.append("It is the weakest that was tried, so less penalty, or none, may do better.")
+        said += choice_remarks(search, path, path.errors)
     if used.has_bounds:
-        given = (costs.lower < costs.upper) | (used.l1_ratio < 1)
-        count = np.count_nonzero(given & ((slopes == costs.lower) | (slopes == costs.upper)))
-        said.append(f"{count:,} of {len(slopes):,} slopes {'is' if count == 1 else 'are'} at a bound.")
+        said.append(bounds_remark(used, slopes, costs.lower, costs.upper))
     return said

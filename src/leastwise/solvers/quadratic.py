@@ -3,7 +3,6 @@
 J(θ) = (var y − 2·cov(X, y)·θ + θᵀCθ) / 2, to which a ridge penalty adds Σ ridge_j·θ_j² / 2.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,9 +17,9 @@ from leastwise.moments.problem import Pass, Problem
 from leastwise.moments.system import Assembly
 from leastwise.options.penalty import Penalty
 from leastwise.solvers.operator import Operator, Statistics, residual_squares
+from leastwise.solvers.remarks import penalty_remark
 from leastwise.solvers.solution import Solution
 
-CONVERGED = 1e-6  # the relative distance from the optimum within which a fit counts as converged
 _CANCELLED = 1e-5  # a sum of squares below this share of its terms is taken from the rows
 
 
@@ -132,10 +131,8 @@ class Quadratic:
     def solution(self, theta: Floats, miss: float, rss: float, solver: str, **details: Any) -> Solution:
         """`rss` is that at the best intercept."""
         layout, census, weight = self.statistics.layout, self.statistics.census, self.statistics.weight
-        coef, base = (
-            self.coefficients(theta[:, None], miss)[:, 0],
-            np.full(layout.bases, self.base(theta, miss)),
-        )
+        coef = self.coefficients(theta[:, None], miss)[:, 0]
+        base = np.full(layout.bases, self.base(theta, miss))
         rss += weight * miss * miss
         explained = weight * self.target_square - rss
         details |= {
@@ -143,63 +140,7 @@ class Quadratic:
             "parameters": layout.bases + int(np.count_nonzero(self.diagonal)),
         }
         if self.penalty is not None:
-            columns = "standardised columns" if self.penalty.standardize else "the columns as they are"
-            details["remarks"] += (f"Penalty: ridge of strength {self.penalty.strength:.4g}, on {columns}.",)
+            details["remarks"] += (penalty_remark(self.penalty, coef[layout.bases :]),)
         return Solution(
             layout, census, self.target, coef, theta, base, rss, explained, weight, solver, **details
         )
-
-
-class Gauge:
-    """How far coefficients are from the optimum, on standardised columns and relative to their own size.
-
-    With the matrix at hand this is exact: the length of the Newton step. Otherwise it is the gradient over
-    the least curvature that has been met between one measurement and the next.
-    """
-
-    def __init__(self, quadratic: Quadratic) -> None:
-        self.quadratic, self.least, self.singular = quadratic, 1.0, False
-        self.inverse: Floats | None = None
-        self._last = np.zeros(quadratic.size), -quadratic.cross
-        if not isinstance(quadratic.covariance, Operator):
-            scales = np.sqrt(quadratic.inverse_diagonal)
-            hessian = quadratic.covariance + quadratic.ridge * np.eye(quadratic.size)
-            values, vectors = np.linalg.eigh(hessian * scales * scales[:, None])
-            real = values > 2e-15 * values.max(initial=0.0) * math.sqrt(quadratic.size)
-            root = vectors[:, real] * scales[:, None] / np.sqrt(values[real])
-            self.inverse, self.singular = root @ root.T, not real.all()
-            self.least = float(values[real].min(initial=1.0) / values.max(initial=1.0))
-        shift = quadratic.statistics.layout.shift[quadratic.size + quadratic.target]
-        self._smallest = 1e-3 * math.sqrt(quadratic.target_square) or abs(shift) or 1.0
-
-    @property
-    def tolerance(self) -> float:
-        """Where to stop: well inside `CONVERGED`, as far as rounding allows."""
-        return 1e-8 if self.inverse is None else min(max(1e-10, 1e-15 / self.least), CONVERGED / 2)
-
-    def distance(self, theta: Floats, miss: float, gradient: Floats) -> float:
-        diagonal = self.quadratic.diagonal
-        if self.inverse is not None:
-            step = self.inverse @ gradient
-            away, size = diagonal @ step**2, diagonal @ (theta - step) ** 2
-        else:
-            move = theta - self._last[0]
-            length, bend, size = diagonal @ move**2, move @ (gradient - self._last[1]), diagonal @ theta**2
-            if bend > 0 and length > 1e-24 * size:
-                self.least = min(self.least, bend / length)
-            self._last = theta, gradient
-            away = self.quadratic.inverse_diagonal @ gradient**2 / self.least**2
-            size = max(size, away)
-        return math.sqrt(away + miss * miss) / max(math.sqrt(size), self._smallest)
-
-    def excess(self, miss: float, gradient: Floats) -> float | None:
-        """How far the cost is above its minimum, where that is known."""
-        return None if self.inverse is None else float(gradient @ self.inverse @ gradient + miss * miss) / 2
-
-
-def how_far(distance: float) -> str:
-    """A relative distance, to end "the coefficients are"."""
-    if distance >= 0.995:
-        return "far from the optimum"
-    shown = f"{100 * distance:.2g}%" if distance >= 1e-3 else f"{distance:.0e}".replace("e-0", "e-")
-    return f"about {shown} of their size from the optimum"

@@ -4,7 +4,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.solvers.cg import Equations, minimise
-from leastwise.solvers.training import Effort, RowTraining, Trace
+from leastwise.solvers.training import Controls, RowTraining, Trace
 
 _FLATTEST = 1e-4
 _MOST_DIRECTIONS = 60
@@ -41,7 +41,7 @@ class _Span:
 
 
 def trace_by_gradients(
-    training: RowTraining, target: int, l2: Floats, strengths: Floats, effort: Effort
+    training: RowTraining, target: int, l2: Floats, strengths: Floats, controls: Controls
 ) -> Trace:
     """Each strength starts from the last one's solution, or from a better guess that earlier ones give."""
     scale, cross = training.scale, training.correlate(training.targets[target, None])[0]
@@ -52,18 +52,18 @@ def trace_by_gradients(
         ridge = strength * l2
 
         def product(vector: Floats, ridge: Floats = ridge) -> Floats:
-            return training.product(vector) + ridge * vector
+            return training.product(vector) + ridge * vector  # type: ignore[no-any-return]
 
         equations = Equations(product, cross, scale.usable * (1 + ridge), spread, scale.rows)
         starts = [(theta, pull - ridge * theta), *([span.best(strength)] if span.count else [])]
         start, residual = min(starts, key=lambda pair: float(equations.inverse @ pair[1] ** 2))
-        theta, tolerance = start.copy(), max(effort.tolerance, 1e-14)
+        theta, tolerance = start.copy(), max(controls.tolerance, 1e-14)
         # So few steps may never meet the flattest direction, along which the ridge is all the curvature.
         least = min(least, max((ridge * equations.inverse)[scale.usable].min(initial=1.0), _FLATTEST))
-        falls, least = minimise(equations, theta, residual, tolerance, effort.max_iterations, least)
+        falls, least = minimise(equations, theta, residual, tolerance, controls.max_iterations, least)
         if falls:
             span.add(theta - start)
         found[k], pull = theta, residual + ridge * theta
         gap = residual**2 @ (0.5 / np.where(ridge > 0, ridge, 1.0))
-        notes[k] = gap, len(falls), len(falls) < effort.max_iterations
+        notes[k] = gap, len(falls), len(falls) < controls.max_iterations
     return Trace.noted(np.arange(len(l2)), found, notes)

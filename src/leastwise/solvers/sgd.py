@@ -22,9 +22,10 @@ from leastwise.options.descent import GradientDescent
 from leastwise.options.penalty import Penalty
 from leastwise.progress import progress
 from leastwise.solvers.descent import Run, conclude_run, too_fast
+from leastwise.solvers.gauge import Gauge
 from leastwise.solvers.landscape import Landscape
 from leastwise.solvers.operator import Operator
-from leastwise.solvers.quadratic import Gauge, Quadratic
+from leastwise.solvers.quadratic import Quadratic
 from leastwise.solvers.solution import Solution
 
 _BATCH_ROWS = 32

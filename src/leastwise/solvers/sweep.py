@@ -7,9 +7,9 @@ from leastwise.errors import LeastwiseError
 from leastwise.moments.problem import Problem
 from leastwise.options.descent import GradientDescent
 from leastwise.solvers.descent import descend, quadratics
+from leastwise.solvers.gauge import Gauge
 from leastwise.solvers.history import History
 from leastwise.solvers.landscape import Landscape
-from leastwise.solvers.quadratic import Gauge
 
 RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
 STEPS = 400

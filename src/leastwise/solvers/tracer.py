@@ -13,7 +13,7 @@ from leastwise.solvers.lasso import strongest, trace_lasso
 from leastwise.solvers.ridge import FEW_STRENGTHS, HARD, Spectrum, solve_ridge, spectra, trace_ridge
 from leastwise.solvers.ridge_iterative import trace_by_gradients
 from leastwise.solvers.ridge_wide import Dual
-from leastwise.solvers.training import Effort, GramTraining, RowTraining, Trace, Training
+from leastwise.solvers.training import Controls, GramTraining, RowTraining, Trace, Training
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Tracer:
 
     training: Training
     costs: Costs
-    effort: Effort
+    controls: Controls
     _spectra: dict[bytes, list[Spectrum]] = field(default_factory=dict)
 
     @property
@@ -44,13 +44,13 @@ class Tracer:
         training = self.training
         if not self.linear:
             return trace_lasso(
-                training, target, self.costs.on(training.scale, target), strengths, self.effort
+                training, target, self.costs.on(training.scale, target), strengths, self.controls
             )
         if isinstance(training, GramTraining):
             return trace_ridge(training, target, self.spectra(strengths))
         if not self._iterates and self.dual:
             return self.dual.trace(target, strengths)
-        return trace_by_gradients(training, target, self.l2, strengths, self.effort)
+        return trace_by_gradients(training, target, self.l2, strengths, self.controls)
 
     def trace_all(self, strengths: Floats) -> Floats:
         """Ridge's theta: targets × strengths × columns."""
@@ -80,14 +80,13 @@ class Tracer:
             return np.array(sorted({*search.strengths, *given}, reverse=True))
         costs, n = self.costs.on(scale, target), int(scale.usable.sum())
         if penalty.l1_ratio:
-            top = strongest(self.training, target, costs, self.effort) or 1.0
+            top = strongest(self.training, target, costs, self.controls) or 1.0
             top *= min(penalty.l1_ratio * 1e3, 1.0)
             bottom = top * (1e-4 if scale.rows > n else 1e-2)
         else:
             l2 = self.l2[scale.usable & (self.l2 > 0)]
-            top, bottom = (
-                (1e3 * max(n / scale.rows, 1) / l2.min(), 1e-6 / l2.max()) if len(l2) else (1.0, 1e-6)
-            )
+            top = 1e3 * max(n / scale.rows, 1) / l2.min() if len(l2) else 1.0
+            bottom = 1e-6 / l2.max() if len(l2) else 1e-6
         bottom = top * search.span if search.span else given[0] if given and given[0] > 0 else bottom
         tried = np.geomspace(max(top, bottom), bottom, search.count)
         return np.array(sorted({*(tried[:-1] if given else tried), *given}, reverse=True))
@@ -116,7 +115,7 @@ class Tracer:
     def dual(self) -> Dual | None:
         if not isinstance(self.training, RowTraining) or len(self.training.root) > DUAL_ROWS:
             return None
-        return Dual(self.training, self.l2, self.costs.layout.design.intercept, self.effort.compiled)
+        return Dual(self.training, self.l2, self.costs.layout.design.intercept, self.controls.compiled)
 
     def working(self, target: int, trace: Trace) -> tuple[Floats, Floats]:
         """Theta for the working columns, and the base that goes with it."""

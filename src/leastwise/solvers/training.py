@@ -15,6 +15,7 @@ from leastwise.kernels.threads import run_in_order
 from leastwise.kernels.twofold import Real, Twofold, rounded
 from leastwise.moments.held import Held
 
+POLISHED = 500  # with at most this many slopes, a single fit ends by solving for them exactly
 _PIECE_CELLS = 2**20
 _CONSTANT = 1e-14  # a variance this small beside the mean square is rounding
 
@@ -117,21 +118,22 @@ class RowTraining:
         self.means: Floats = self.scale.means[:n] * self.scale.inverse_norms
 
     def lines(self, columns: Ints, out: Floats | None = None) -> Any:
-        """Some columns, as rows. Sparse ones are not centred: they hold `means` × `root` too."""
+        """Some columns, as rows. Sparse ones are not centred: they hold `means` × `root` too.
+
+        Dense ones may be written to `out`, whose rows can be longer than they need.
+        """
         means, inverse = self.scale.means[columns], self.scale.inverse_norms[columns]
         if self.sparse:
             lines = self.X[:, columns].T
             lines.data *= self.root[lines.indices] * inverse.repeat(np.diff(lines.indptr))
             return lines
-        if out is not None and self.X.flags.c_contiguous:
-            from leastwise.kernels.columns_compiled import gather_lines
+        if out is None:
+            return (self.X.T[columns] - means[:, None]) * inverse[:, None] * self.root
+        from leastwise.kernels.columns_compiled import gather_lines
 
-            gather_lines(self.X, columns, means, inverse, self.root, out)
-            return out
-        lines = np.subtract(self.X.T[columns], means[:, None], out=out)
-        lines *= inverse[:, None]
-        lines *= self.root
-        return lines
+        by_row = self.X.flags.c_contiguous
+        gather_lines(self.X if by_row else self.X.T, by_row, columns, means, inverse, self.root, out)
+        return out[:, : len(self.root)]
 
     def correlate(self, residuals: Floats, threaded: bool = False) -> Floats:
         """Xᵀr, for each row of residuals. `threaded` is for when BLAS is held to one thread."""
@@ -173,7 +175,7 @@ Training = GramTraining | RowTraining
 
 
 @dataclass(frozen=True)
-class Effort:
+class Controls:
     """How far an iterative method goes at each strength."""
 
     tolerance: float

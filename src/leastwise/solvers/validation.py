@@ -29,7 +29,7 @@ def cross_validate(folded: Folded, whole: Tracer, strengths: list[Floats]) -> tu
     """For each target and its strengths; and whether every fit converged."""
 
     def test(split: Split) -> tuple[list[Floats], float, bool]:
-        tracer = Tracer(split.training(), whole.costs, replace(whole.effort, polished=0))
+        tracer = Tracer(split.training(), whole.costs, replace(whole.controls, polished=0))
         squares, converged = [], True
         for target, tried in enumerate(strengths):
             trace = tracer.trace(target, tried)
@@ -41,13 +41,10 @@ def cross_validate(folded: Folded, whole: Tracer, strengths: list[Floats]) -> tu
 
     threaded = folded.layout.size >= _THREADED_COLUMNS
     with single_blas_thread() if threaded else nullcontext():
-        tests = list(
-            run_in_order((partial(test, split) for split in folded.splits()), None if threaded else 1)
-        )
-    squares, weights, converged = zip(*tests, strict=True)
-    return [Errors.of(np.array(own).T, np.array(weights)) for own in zip(*squares, strict=True)], all(
-        converged
-    )
+        tasks = (partial(test, split) for split in folded.splits())
+        squares, weights, converged = zip(*run_in_order(tasks, None if threaded else 1), strict=True)
+    errors = [Errors.of(np.array(own).T, np.array(weights)) for own in zip(*squares, strict=True)]
+    return errors, all(converged)
 
 
 def _with_averages(
@@ -109,10 +106,8 @@ def _left_out(
 ) -> Floats:
     layout, sums = turned.layout, np.zeros((2, len(fits)))
     block = layout.origin.scaled(block)
-    y = (
-        shifted(block.targets, layout.origin.shift[layout.design.dense :], slice(0, block.rows))[1 + target]
-        - mean
-    )
+    shift = layout.origin.shift[layout.design.dense :]
+    y = shifted(block.targets, shift, slice(0, block.rows))[1 + target] - mean
     shares = (np.ones(block.rows) if block.weights is None else block.weights) / weight
     for rows in chunks(block.rows, max(_CHUNK_CELLS // max(fits.shape), 256)):
         piece = block.take(rows)

@@ -8,8 +8,9 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.kernels import coordinates
+from leastwise.kernels.vectors import aligned_rows
 from leastwise.solvers.elastic_dual import newton_on_dual
-from leastwise.solvers.training import Effort, RowTraining
+from leastwise.solvers.training import Controls, RowTraining
 
 _DUAL_ROWS = 2000
 _CURVED = 1e-7  # the dual divides by the ridge part, so that must not be tiny
@@ -24,17 +25,24 @@ class GramDescent:
         self.total, self.gram, self.factor = float(total), np.ascontiguousarray(gram), np.empty(gram.shape)
         self.members = np.zeros(len(gram) + 1, np.int64)
 
+    def enlarge(self, size: int) -> None:
+        """Leave room for more columns."""
+        old, (gram, factor) = len(self.gram), np.empty((2, size, size))
+        gram[:old, :old], factor[:old, :old] = self.gram, self.factor
+        self.gram, self.factor = gram, factor
+        self.members = np.concatenate([self.members[:-1], np.zeros(size - old, np.int64), self.members[-1:]])
+
     def solve(
-        self, cross: Floats, costs: Floats, strengths: Floats, theta: Floats, effort: Effort
+        self, cross: Floats, costs: Floats, strengths: Floats, theta: Floats, controls: Controls
     ) -> tuple[Floats, Floats]:
         """Theta at each strength, and its gap, iterations and success. `theta` is left at the last one."""
         kernels: Any = coordinates
-        if effort.compiled:
+        if controls.compiled:
             from leastwise.kernels import coordinates_compiled as kernels
 
         found, notes = np.empty((len(strengths), len(theta))), np.empty((len(strengths), 3))
         given = (np.array(each, np.float64, order="C") for each in (cross, costs, strengths))
-        limits = self.total, float(effort.tolerance), effort.max_iterations, effort.polished
+        limits = self.total, float(controls.tolerance), controls.max_iterations, controls.polished
         state = theta, self.factor, self.members, np.empty((3, len(theta)))
         with np.errstate(over="ignore"):
             kernels.descend_gram(self.gram, *given, limits, *state, found, notes)
@@ -55,9 +63,9 @@ class WorkingSet:
         size = int(training.X.nnz**0.5) if training.sparse else 4 * len(self.y)
         self.patience = len(self.y) // 6  # sweeps that cost about what Newton's method on the dual does
         self.room = min(max(size, 300 if self.by_dual else 700), 4000, costs.shape[1]) | 1
-        self.descent, self.multiplied = GramDescent(self.total, np.empty((self.room, self.room))), 0
+        self.descent, self.multiplied = GramDescent(self.total, np.empty((0, 0))), 0
         self.columns, self.theta, self.cross = np.zeros(0, np.intp), np.zeros(0), np.zeros(0)
-        self.store = np.empty((0 if training.sparse else self.room, len(self.y)))
+        self.store = aligned_rows(0 if training.sparse else self.room, len(self.y))
         self.lines = training.lines(self.columns)
 
     @property
@@ -77,22 +85,27 @@ class WorkingSet:
             self.lines = sparse.vstack([self.lines, lines], "csr") if old else lines
             return
         if size > len(self.store):
-            self.store = np.empty((min(2 * size, self.costs.shape[1]), len(self.y)))
-            self.store[:old] = self.lines
+            self.store = aligned_rows(min(2 * size, self.costs.shape[1]), len(self.y))
+            self.store[:old, : len(self.y)] = self.lines
         self.training.lines(new, self.store[old:size])
-        self.lines = self.store[:size]
+        self.lines = self.store[:size, : len(self.y)]
 
-    def solve(self, strengths: Floats, effort: Effort) -> tuple[Floats, Floats]:
+    def solve(self, strengths: Floats, controls: Controls) -> tuple[Floats, Floats]:
         """As `GramDescent.solve`. With no room, it takes one strength."""
         costs, sweeps = self.costs.take(self.columns, axis=1), 0
         price = 0.0 if self.prefers_gram else self._gram_price()
         if not self.has_room or price > 3 * _SWEEPS:
-            gap, sweeps, done = self._sweep(costs, strengths[0], effort, price if self.has_room else math.inf)
+            gap, sweeps, done = self._sweep(
+                costs, strengths[0], controls, price if self.has_room else math.inf
+            )
             if done or not self.has_room:
                 return self.theta[None].copy(), np.array([[gap, sweeps, done]])
-            self.prefers_gram, effort = True, replace(effort, max_iterations=effort.max_iterations - sweeps)
+            self.prefers_gram, controls = (
+                True,
+                replace(controls, max_iterations=controls.max_iterations - sweeps),
+            )
         self._extend_gram()
-        found, notes = self.descent.solve(self.cross, costs, strengths, self.theta, effort)
+        found, notes = self.descent.solve(self.cross, costs, strengths, self.theta, controls)
         notes[0, 1] += sweeps
         return found, notes
 
@@ -103,14 +116,16 @@ class WorkingSet:
         """The sweeps that take as long as completing the Gram matrix and factorising it."""
         size, known = len(self.columns), self.multiplied
         if self.training.sparse:
-            return 20 + size**3 / (30 * self.lines.nnz + 1e6)
+            return 20 + size**3 / (30 * int(self.lines.nnz) + 1e6)
         return (size - known * known / max(size, 1)) / 10 + size * size / (4 * len(self.y))
 
     def _extend_gram(self) -> None:
-        old, size, gram = self.multiplied, len(self.columns), self.descent.gram
+        old, size = self.multiplied, len(self.columns)
         if old == size:
             return
-        lines = self.lines[old:]
+        if size > len(self.descent.gram):  # an odd width keeps the rows off one set of the cache
+            self.descent.enlarge(min(3 * size | 1, self.room))
+        lines, gram = self.lines[old:], self.descent.gram
         if self.training.sparse:
             means = self.training.means[self.columns]
             gram[old:size, :size] = (lines @ self.lines.T).toarray() - np.outer(means[old:], means)
@@ -120,18 +135,20 @@ class WorkingSet:
         np.fill_diagonal(gram[old:size, old:size], 1.0)
         self.cross, self.multiplied = np.concatenate([self.cross, lines @ self.y]), size
 
-    def _sweep(self, costs: Floats, strength: float, effort: Effort, price: float) -> tuple[float, int, bool]:
-        """The gap, the sweeps and success. It gives up if what is left looks to take over `price` sweeps."""
+    def _sweep(
+        self, costs: Floats, strength: float, controls: Controls, price: float
+    ) -> tuple[float, int, bool]:
+        """The gap, the sweeps and success. It gives up once it looks set to take twice `price` sweeps."""
         from leastwise.kernels.coordinates_compiled import certify
 
         residuals, count, earlier = self.residuals(self.theta[None])[0], 0, math.inf
         may_jump = self.by_dual and price == math.inf and strength * costs[1].min() > _CURVED
         while True:
-            polishing = self.has_room and np.count_nonzero(self.theta) <= effort.polished
-            tolerance = min(effort.tolerance, _EXACT) if polishing else effort.tolerance
+            polishing = self.has_room and np.count_nonzero(self.theta) <= controls.polished
+            tolerance = min(controls.tolerance, _EXACT) if polishing else controls.tolerance
             rss, pull = float(residuals @ residuals), self.lines @ residuals
             gap, done = certify(self.theta, pull, costs, strength, rss, self.total, tolerance)
-            if done or count >= effort.max_iterations:
+            if done or count >= controls.max_iterations:
                 return gap, count, done
             left = 2 * price - count
             if count > _SWEEPS and self.has_room and _needs(earlier, gap, tolerance * self.total) > left:
@@ -141,22 +158,27 @@ class WorkingSet:
                 residuals, may_jump, self.patience = self.residuals(self.theta[None])[0], False, 0
                 count += 1
             else:
-                sweeps = min(_SWEEPS, effort.max_iterations - count)
+                sweeps = min(_SWEEPS, controls.max_iterations - count)
                 residuals, count = self._advance(costs, strength, residuals, sweeps), count + sweeps
             earlier = gap
 
     def _advance(self, costs: Floats, strength: float, residuals: Floats, sweeps: int) -> Floats:
         """The residuals after some sweeps. Anderson's extrapolation of them is kept if it lowers the cost."""
-        from leastwise.kernels.coordinates_compiled import sweep_columns
+        from leastwise.kernels.coordinates_compiled import sweep_dense, sweep_sparse
 
-        lines, training, empty = self.lines, self.training, np.zeros(0, np.int32)
-        parts = (lines.indptr, lines.indices, lines.data[None]) if training.sparse else (empty, empty, lines)
-        means = training.means[self.columns] * training.sparse
-        iterates = np.empty((sweeps + 1, len(means)))
+        lines, training, iterates = self.lines, self.training, np.empty((sweeps + 1, len(self.theta)))
         iterates[0] = self.theta
-        residuals -= (means @ self.theta) * training.root
-        sweep_columns(*parts, means, costs, strength, residuals, iterates)
-        residuals += (means @ iterates[-1]) * training.root
+        if training.sparse:
+            means = training.means[self.columns]
+            residuals = residuals - (means @ self.theta) * training.root
+            sweep_sparse(
+                (lines.indptr, lines.indices, lines.data), means, costs, strength, residuals, iterates
+            )
+            residuals += (means @ iterates[-1]) * training.root
+        else:
+            given, residuals = residuals, aligned_rows(1, len(residuals))[0, : len(residuals)]
+            residuals[:] = given
+            sweep_dense(self.store[: len(lines)], costs, strength, residuals, iterates)
         pair = np.array([iterates[-1], _extrapolated(iterates).clip(costs[2], costs[3])])
         # Near the end, the two costs agree to rounding, so their difference is worked out directly.
         move, middle = pair[1] - pair[0], pair.mean(axis=0)
