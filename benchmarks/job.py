@@ -11,7 +11,7 @@ import numpy as np
 
 _SECONDS = 0.6  # spent on repeats of one contestant
 _SLOW = 2.5  # a call that takes longer is not repeated
-_GRID_HASTE = 4  # the grid has hundreds of jobs, so it cuts both by this factor
+_GRID_HASTE = 4  # the grid has hundreds of jobs, so it spends this many times less on repeats
 
 
 def difference(ours: Any, theirs: Any) -> float:
@@ -68,11 +68,11 @@ def timed(contestant: Callable[[], Any], haste: float = 1) -> tuple[float, Any]:
     time.sleep(0.15)  # the last contestant's threads may still be spinning
     gc.collect()
     warnings.simplefilter("ignore")  # peers change the filters as they are imported
-    slow, times = _SLOW / haste, []
+    times: list[float] = []
     while len(times) < 2 or (sum(times[1:]) < _SECONDS / haste and len(times) < 2000):
         start = time.perf_counter()
         answer = contestant()
         times.append(time.perf_counter() - start)
-        if times[0] > 3 * slow or (len(times) > 1 and times[-1] > slow):
+        if times[0] > 3 * _SLOW or (len(times) > 1 and times[-1] > _SLOW):
             break
     return min(times), answer

@@ -3,6 +3,8 @@
 import json
 import shutil
 import sys
+import tempfile
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -24,6 +26,11 @@ read = pl.read_csv if sys.argv[1].endswith("csv") else pl.read_parquet
 fit = pf.feols(sys.argv[2] + " | a", read(sys.argv[1]), vcov={"CRV1": "a"} if sys.argv[3:] else "iid")
 print(fit.coef()["x1"], fit.se()["x1"])""",
 }
+FIRST_FIT = """import os, sys, numpy as np
+os.environ["NUMBA_CACHE_DIR"] = sys.argv[1]
+X = np.random.default_rng(0).standard_normal((200_000, 11))
+X, y = X[:, 1:], X.sum(axis=1)
+{}"""
 R_SCRIPT = """a <- commandArgs(TRUE); fit <- lm(as.formula(paste(a[2], "+ a")), data.table::fread(a[1]))
 cat(summary(fit)$coefficients["x1", 1:2])"""
 
@@ -32,7 +39,7 @@ def ours(path, *flags):
     return [LEASTWISE, "fit", path, f"{FORMULA} + a", "--json", *flags]
 
 
-def job(name, path, peers, target, note=None, flags=()):
+def job(name, path, peers, target, flags=()):
     def answer():
         row = json.loads(run(*ours(path, *flags)).stdout)["coefficients"][1]
         return row["estimate"], row["stderr"]
@@ -53,7 +60,21 @@ def job(name, path, peers, target, note=None, flags=()):
         answer,
         contestants,
         target,
-        note=note or (lambda: f"our peak memory is {peak(ours(path, *flags))}"),
+        note=lambda: f"our peak memory is {peak(ours(path, *flags))}",
+    )
+
+
+def first_fit(folder):
+    """As after a fresh install: each of our runs has an empty cache, and compiles its kernels."""
+
+    def script(fit):
+        return float(run(sys.executable, "-c", FIRST_FIT.format(fit), tempfile.mkdtemp(dir=folder)).stdout)
+
+    theirs = "from sklearn.linear_model import LinearRegression; print(LinearRegression().fit(X, y).coef_[0])"
+    return Job(
+        "The first fit after installing, on 200,000 × 10 arrays",
+        partial(script, "import leastwise as lw; print(lw.fit(X, y).coef[1])"),
+        {"scikit-learn": partial(script, theirs)},
     )
 
 
@@ -67,13 +88,7 @@ def jobs(folder):
     yield job("CSV, 1,000 rows", small, ["pandas + statsmodels"], 2)
     size = f"{csv.stat().st_size / 1e6:.0f} MB"
 
-    def memory():
-        tenfold = ours(csv)
-        tenfold[2:3] = [folder / f"copy{k}.csv" for k in range(10)]
-        for path in tenfold[2:12]:
-            path.hardlink_to(csv)
-        return f"our peak memory is {peak(ours(csv))}, and {peak(tenfold)} on ten such files"
-
-    yield job(f"CSV, 5,000,000 rows, {size}", csv, [*SCRIPTS, "R with fread"], 3, memory)
+    yield first_fit(folder)
+    yield job(f"CSV, 5,000,000 rows, {size}", csv, [*SCRIPTS, "R with fread"], 3)
     yield job("Parquet, 5,000,000 rows", parquet, ["Polars + pyfixest"], 5)
     yield job("CSV, 5,000,000 rows, clustered", csv, ["Polars + pyfixest"], None, flags=("--cluster", "a"))

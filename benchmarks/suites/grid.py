@@ -19,8 +19,6 @@ from benchmarks.process import run
 SIZES = (100, 100_000, 10_000_000)
 TRAINING_ROWS = 1000  # of the models that are applied to new rows
 ESTIMATOR_FEATURES = ("plain", "weighted", "ill-conditioned", "collinear", "lasso", "descent", "predict")
-# On ten million rows these would take a minute or all the memory, and they are well behind on 100,000.
-TOO_SLOW = {("interactions", "statsmodels"), ("interactions", "R"), ("splines", "R")}
 
 
 def synthetic(rows):
@@ -95,7 +93,7 @@ def jobs(folder):
         given["Polars"].write_parquet(given["Parquet"])
         for name, feature in FEATURES.items():
             given["arrays"], training = arrays(feature, frame), arrays(feature, frame[:TRAINING_ROWS])
-            contenders = [peer for peer in feature.peers if size < SIZES[-1] or (name, peer) not in TOO_SLOW]
+            contenders = feature.peers if size < SIZES[-1] else feature.peers[: feature.leaders]
             makers = {
                 interface: partial(from_python, feature, data, training, contenders, folder)
                 for interface, data in given.items()
