@@ -12,13 +12,21 @@ from hypothesis import strategies as st
 
 import leastwise as lw
 from leastwise.api import groups as api
+from leastwise.kernels import group_gram
 from tests.exact import assert_promise, least_squares, rational
 
 
-@pytest.fixture(params=[False, True], ids=["numpy", "compiled"], scope="module", autouse=True)
-def _both_kernels(request):
+@pytest.fixture(
+    params=[(False, False), (True, False), (False, True), (True, True)],
+    ids=["numpy", "compiled", "numpy by group", "compiled by group"],
+    scope="module",
+    autouse=True,
+)
+def _every_kernel(request):
+    compiled, by_group = request.param
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(api, "_COMPILED_PRODUCTS", dict.fromkeys([True, False], 0 if request.param else 10**18))
+        patch.setattr(api, "_COMPILED_PRODUCTS", dict.fromkeys([True, False], 0 if compiled else 10**18))
+        patch.setattr(group_gram, "_LONG_GROUP", dict.fromkeys([True, False], 1 if by_group else 10**18))
         yield
 
 

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
-from leastwise.kernels.gram import Tier, chunks
+from leastwise.kernels.gram import Tier, chunks, gram
 from leastwise.kernels.grouped import grouped_sums
 from leastwise.kernels.threads import run_in_order, thread_count
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, twofold
@@ -14,6 +14,8 @@ from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, twofol
 LANES = 4
 _CHUNK_CELLS = 2**16
 _THREAD_CELLS = 2**20
+_LONG_GROUP = {True: 1500, False: 300}  # rows in a batch that repay a call for each group, compiled or not
+_PROBE = 1024
 
 
 @cache
@@ -60,6 +62,10 @@ def add_rows(
     `state` is the counts, shifts and records. A new group takes its shift from its first row, in the
     columns that are `shifting`.
     """
+    if len(lines) > 1 and _are_long(codes, _LONG_GROUP[compiled]):
+        with np.errstate(all="ignore"):
+            _add_long_groups(codes, lines, weights, shifting, *state, Tier(True, compiled))
+        return
     if compiled:
         from leastwise.kernels.group_gram_compiled import add_rows_compiled
 
@@ -84,6 +90,46 @@ def add_rows(
             _add_chunk(
                 codes[rows], lines[:, rows], None if weights is None else weights[rows], shifting, *state
             )
+
+
+def _are_long(codes: Ints, least: int) -> bool:
+    """Whether the groups have this many rows, on average. A probe spares most counts that would say no."""
+    most = len(codes) // least
+    if not most or len(np.unique(codes[:: len(codes) // _PROBE + 1])) > most:
+        return False
+    return bool(np.count_nonzero(np.bincount(codes - codes.min())) <= most)
+
+
+def _add_long_groups(
+    codes: Ints,
+    lines: Real,
+    weights: Floats | None,
+    shifting: Mask,
+    counts: Ints,
+    shifts: Floats,
+    records: Floats,
+    tier: Tier,
+) -> None:
+    """A group at a time, by the ordinary Gram kernel, which is several times faster than a row at a time."""
+    if (codes[1:] < codes[:-1]).any():
+        order = np.argsort(
+            codes.astype(np.min_scalar_type(len(counts))), kind="stable"
+        )  # short ones by radix
+        codes, weights = codes.take(order), None if weights is None else weights.take(order)
+        lines = rearranged(lambda part: part.take(order, axis=1), lines)
+    starts = np.append(0, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
+    groups, sizes = codes[starts], np.diff(starts, append=len(codes))
+    new = counts[groups] == 0
+    shifts[groups[new]] = rounded(lines)[:, starts[new]].T * shifting
+    counts[groups] += sizes
+    runs = map(slice, starts.tolist(), (starts + sizes).tolist())
+    grams = [
+        gram([lines[1:, run].T], shifts[group, 1:], None if weights is None else weights[run], tier)
+        for group, run in zip(groups.tolist(), runs, strict=True)
+    ]
+    own = records[groups]
+    pack(unpacked(own, len(lines)) + rearranged(lambda *parts: np.array(parts), *grams), own)
+    records[groups] = own
 
 
 def _add_chunk(
