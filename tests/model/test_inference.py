@@ -92,6 +92,16 @@ def test_unseen_levels():
     assert average[0] == pytest.approx(missing[1:].mean())
 
 
+@pytest.mark.parametrize("formula", ["y ~ a + g", "y ~ a * g", "y ~ I(a > 1) + g", "y ~ a + I(2 * a) + g"])
+def test_gaps_and_infinity_in_new_rows(formula):
+    model, level = lw.fit(formula, DATA), DATA["g"][0]
+    fit = model.predict({"a": [2.0, np.nan, np.nan], "g": [level, level, "unseen"]})
+    assert fit[0] == model.predict({"a": [2.0], "g": [level]})[0]
+    assert np.isnan(fit[1:]).all()
+    with pytest.raises(lw.LeastwiseError, match='row 2, column "a": the value is infinite'):
+        model.predict({"a": [2.0, np.inf], "g": [level, level]})
+
+
 def test_clean_data_gets_no_notes():
     for seed in range(60):
         x, z, e = np.random.default_rng(seed).normal(size=(3, [15, 60, 800][seed % 3]))

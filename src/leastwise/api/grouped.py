@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,11 +12,9 @@ from leastwise.api.load import GROUPS_FORMAT
 from leastwise.api.model import Model
 from leastwise.arrays import Floats, Ints
 from leastwise.errors import LeastwiseError, listed, quoted, warn
-from leastwise.kernels.gram import chunks
-from leastwise.kernels.threads import run_in_order
 from leastwise.model import saved
 from leastwise.model.conclude import settled
-from leastwise.model.distributions import t_critical, t_tails
+from leastwise.model.distributions import t_critical
 from leastwise.model.groups import GroupPredictor, GroupResults
 from leastwise.present.groups import groups_summary
 from leastwise.solvers.groups import solve_group
@@ -29,7 +27,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 _SHOWN_LINES = 40
-_CHUNK = 2**15
 
 
 class _NoGroup(LeastwiseError, KeyError):
@@ -78,24 +75,18 @@ class Groups(GroupResults):
         critical = np.array([t_critical(level, df) for df in distinct.tolist()])[which]
         estimate, stderr = self.coef[used], self.stderr[used]
         with np.errstate(all="ignore"):
-            t, margin, df = estimate / stderr, critical[group] * stderr, freedom[group]
-            lower, upper = estimate - margin, estimate + margin
-        p = np.concatenate(
-            list(run_in_order(partial(t_tails, t[at], df[at]) for at in chunks(len(t), _CHUNK)))
-        )
-        columns = {
-            "term": pl.Series(self.names, dtype=pl.String).gather(term),
-            "estimate": estimate,
-            "stderr": stderr,
-        }
-        columns |= {
-            "t": t,
-            "p": p,
-            "lower": lower,
-            "upper": upper,
-            "n_rows": self.n_rows[group],
-            "r2": self.r2[group],
-        }
+            margin = critical[group] * stderr
+            columns = {
+                "term": pl.Series(self.names, dtype=pl.String).gather(term),
+                "estimate": estimate,
+                "stderr": stderr,
+                "t": estimate / stderr,
+                "p": self.p_values(group, term),
+                "lower": estimate - margin,
+                "upper": estimate + margin,
+                "n_rows": self.n_rows[group],
+                "r2": self.r2[group],
+            }
         return self._frame(columns, group)
 
     def statistics(self) -> "pl.DataFrame":

@@ -1,6 +1,6 @@
 """A block: some rows of the design, as dense columns and category codes, never as dummies."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.errors import LeastwiseError, quoted
-from leastwise.kernels.twofold import Real
+from leastwise.kernels.twofold import Real, extremes, rearranged
 from leastwise.sources.batch import Batch, Column, Labels
 
 
@@ -22,7 +22,7 @@ class Reading:
     missing: str = "drop"
     precise: bool = False  # make products in double-double
     device: bool = False  # leave arrays on their device; only moments can be made there
-    trusting: bool = False  # arrays are not searched for NaN: the caller will notice it in the sums
+    trusting: bool = False  # bare numbers are not searched for NaN: the caller will notice it in the sums
 
 
 @dataclass(slots=True)
@@ -62,15 +62,28 @@ class Block:
 
     def take(self, rows: Any) -> "Block":
         """Some of the rows, by slice, mask or position."""
-        every = isinstance(rows, slice) and self.screening.kept is None
+        by_position = isinstance(rows, np.ndarray) and rows.dtype.kind == "i"
+        if self.screening.kept is None and isinstance(rows, slice):
+            positions = np.arange(*rows.indices(self.rows))
+        else:
+            positions = rows if by_position and self.screening.kept is None else self.positions[rows]
+
+        def gather(panel: Any) -> Any:
+            in_rows = by_position and isinstance(panel, np.ndarray) and panel.flags.c_contiguous
+            return panel.take(rows, axis=0) if in_rows else panel[rows]  # take is the faster for whole rows
+
+        features, targets, values = (
+            [rearranged(gather, panel) for panel in panels]
+            for panels in (self.features, self.targets, self.values)
+        )
         return Block(
             self.batch,
-            Screening(np.arange(*rows.indices(self.rows)) if every else self.positions[rows]),
-            [panel[rows] for panel in self.features],
-            [panel[rows] for panel in self.targets],
+            Screening(positions),
+            features,
+            targets,
             None if self.weights is None else self.weights[rows],
             [factor.take(rows) for factor in self.factors],
-            [value[rows] for value in self.values],
+            values,
             None if self.offset is None else self.offset[rows],
         )
 
@@ -87,20 +100,24 @@ class Block:
 
 
 def screen(
-    batch: Batch, columns: Mapping[str, Column], reading: Reading
+    batch: Batch, columns: Mapping[str, Column], reading: Reading, trusted: Collection[str] = ()
 ) -> tuple[Screening, dict[str, Column]]:
-    """Leave out rows with a missing value or no weight, and refuse infinity and negative weights."""
+    """Leave out rows with a missing value or no weight, and refuse infinity and negative weights.
+
+    The `trusted` columns are not searched.
+    """
     result = Screening()
     if not batch.rows:
         return result, dict(columns)
     unusable = None
     for name, column in columns.items():
+        if name in trusted:
+            continue
         if isinstance(column, Labels):
             gaps = column.codes < 0 if column.codes.min() < 0 else None
         else:
-            least = float(column.values.min())
+            result.ranges[name] = least, _ = extremes(column.values)
             gaps = np.isnan(column.values) if least != least else None
-            result.ranges[name] = least, float(column.values.max())
         if gaps is not None:
             if reading.missing == "error":
                 raise LeastwiseError(
@@ -124,7 +141,7 @@ def screen(
         result.kept = np.flatnonzero(~unusable)
         kept = {name: column.take(result.kept) for name, column in columns.items()}
         numbers: dict[str, Any] = {name: kept[name] for name in result.ranges if len(result.kept)}
-        result.ranges = {name: (float(c.values.min()), float(c.values.max())) for name, c in numbers.items()}
+        result.ranges = {name: extremes(c.values) for name, c in numbers.items()}
     for name, (least, most) in result.ranges.items():
         if least == -np.inf or most == np.inf:
             row = int(np.isinf(kept[name].values).argmax())  # type: ignore[union-attr]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -45,8 +45,39 @@ def formula_on(text: str, source: Source, reserved: Collection[str] = ()) -> tup
 
 
 def build_design(text: str, formula: Formula, source: Source, coding: str, fill: bool) -> FormulaDesign:
+    # A number that only ever names a level is read as text, so that it can be given as either.
+    known, (names, learners) = source.kinds, _survey(formula)
+    held = ((name, known[name], as_level) for name, as_level in names.items())
+    kinds = tuple((name, "text" if as_level and kind == "number" else kind) for name, kind, as_level in held)
+    design = _checked_design(text, formula, kinds, coding)
+    centred = design.columns.centred_atoms()
+    if fill:
+        design = replace(design, fills=_medians(design, source))
+    if learners or centred:
+        sample = source.sample(design.request(Reading()))
+        design = _with_learned(design, learners, source, sample)
+        centres = {text: middle(rounded(_values(design, parse_expression(text), sample))) for text in centred}
+        design = replace(design, centres=centres)
+    return design
+
+
+@lru_cache(maxsize=64)
+def _survey(formula: Formula) -> tuple[dict[str, bool], list[Call]]:
+    """Each column, with whether it only ever names a level; and the calls that learn from the data."""
     nodes = [part for node in _expressions(formula) for part in walk(node)]
-    kinds = _kinds(nodes, source)
+    uses = Counter(node.name for node in nodes if isinstance(node, Name))
+    calls = [node for node in nodes if isinstance(node, Call)]
+    inside = (arguments(call)["x"] for call in calls if call.function in FACTORS)
+    as_level = Counter(node.name for node in inside if isinstance(node, Name))
+    return {name: as_level[name] == uses[name] for name in uses}, list(dict.fromkeys(filter(learns, calls)))
+
+
+@lru_cache(maxsize=64)
+def _checked_design(
+    text: str, formula: Formula, columns: tuple[tuple[str, Kind], ...], coding: str
+) -> FormulaDesign:
+    """Before anything is learned from the rows."""
+    kinds = dict(columns)
     for node in _responses(formula):
         if kind_of(node, kinds) in ("text", "basis"):
             raise LeastwiseError(
@@ -64,7 +95,7 @@ def build_design(text: str, formula: Formula, source: Source, coding: str, fill:
                 f"In a formula, ^ crosses terms, so {quoted(f'{x}^{power}')} would be just {x}. Write "
                 f"I({x}^{power})."
             )
-    design = FormulaDesign(
+    return FormulaDesign(
         text,
         tuple(map(spell, _responses(formula))),
         tuple(tuple(map(spell, term)) for term in formula.terms),
@@ -73,16 +104,6 @@ def build_design(text: str, formula: Formula, source: Source, coding: str, fill:
         Vocabulary(kinds),
         coding,
     )
-    centred = design.columns.centred_atoms()
-    if fill:
-        design = replace(design, fills=_medians(design, source))
-    learners = list(dict.fromkeys(node for node in nodes if isinstance(node, Call) and learns(node)))
-    if learners or centred:
-        sample = source.sample(design.request(Reading()))
-        design = _with_learned(design, learners, source, sample)
-        centres = {text: middle(rounded(_values(design, parse_expression(text), sample))) for text in centred}
-        design = replace(design, centres=centres)
-    return design
 
 
 def _responses(formula: Formula) -> Sequence[Node]:
@@ -95,18 +116,6 @@ def _expressions(formula: Formula) -> Iterator[Node]:
     yield from _responses(formula)
     yield from (node for term in formula.terms for node in term)
     yield from formula.offsets
-
-
-def _kinds(nodes: Sequence[Node], source: Source) -> dict[str, Kind]:
-    """A number that only ever names a level is read as text, so that it can be given as either."""
-    uses = Counter(node.name for node in nodes if isinstance(node, Name))
-    inside = (arguments(node)["x"] for node in nodes if isinstance(node, Call) and node.function in FACTORS)
-    as_level = Counter(node.name for node in inside if isinstance(node, Name))
-    kinds = {name: source.kinds[name] for name in uses}
-    return {
-        name: "text" if kind == "number" and as_level[name] == uses[name] else kind
-        for name, kind in kinds.items()
-    }
 
 
 def _medians(design: FormulaDesign, source: Source) -> dict[str, float]:

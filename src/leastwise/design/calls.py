@@ -21,6 +21,11 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
 CALENDAR = ("year", "month", "weekday")
 FACTORS = ("factor", "as.factor", "C", "relevel", "lump")
 BASES = ("poly", "ns", "bs")
+_FOREIGN = {  # from patsy and R
+    "Q": "Put the name in backticks, as in `Lot Area`.",
+    "cr": "For a natural cubic spline, write ns(x, 4).",
+    "ifelse": "A comparison is 1 or 0, as in I(x > 0) or I(x * (x > 0)).",
+}
 UNCHANGED = ("(", "I", "offset", "as.numeric")
 COMPARISONS: dict[str, Callable[..., Any]] = {
     "<": np.less,
@@ -50,9 +55,8 @@ def arguments(call: Call) -> dict[str, Node]:
     """The call's arguments by parameter name."""
     if call.function not in _PARAMETERS:
         known = [name for name in _PARAMETERS if name != "("]
-        raise LeastwiseError(
-            f"There is no function {quoted(call.function)}. {suggestion(call.function, known)}"
-        )
+        advice = _FOREIGN.get(call.function) or suggestion(call.function, known)
+        raise LeastwiseError(f"There is no function {quoted(call.function)}. {advice}")
     parameters = _PARAMETERS[call.function]
     given = dict(call.keywords)
     free = [name for name in parameters if name not in given]

@@ -48,7 +48,16 @@ class FormulaDesign:
     def outputs(self) -> list[str]:
         return _columns_of(self.responses)
 
-    @property
+    @cached_property
+    def bare(self) -> frozenset[str]:
+        """The inputs that are only used as they stand, so that a NaN in one shows in the fitted value."""
+        expressions = {text for term in self.variables for text in term}
+        inside = [text for text in expressions if not isinstance(parse_expression(text), Name)]
+        crossed = [text for term in self.variables if len(term) > 1 for text in term]
+        numbers = {name for name in self.inputs if self.vocabulary.kinds[name] in ("number", "date")}
+        return frozenset(numbers.difference(_columns_of([*inside, *crossed, *self.offsets])))
+
+    @cached_property
     def targets(self) -> Sequence[str]:
         return [label(parse_expression(text)) for text in self.responses]
 
@@ -94,7 +103,7 @@ class FormulaDesign:
             columns = {
                 name: c if name in never else _filled(c, self.fills.get(name)) for name, c in columns.items()
             }
-        screening, columns = screen(batch, columns, reading)
+        screening, columns = screen(batch, columns, reading, self.bare if reading.trusting else ())
         return screening, Evaluator(self.vocabulary, columns, Block(batch, screening, [], []).locate)
 
     def block(self, batch: Batch, reading: Reading) -> Block:

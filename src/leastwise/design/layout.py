@@ -24,7 +24,7 @@ from leastwise.design.origin import Origin
 from leastwise.design.plan import Factor, Part, Term
 from leastwise.errors import LeastwiseError, quoted, suggestion
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded
-from leastwise.sources.batch import Order
+from leastwise.sources.batch import Order, in_order
 from leastwise.sources.matrix import feature_name
 
 INTERCEPT = "(Intercept)"
@@ -57,12 +57,7 @@ class Levels:
 def order_levels(factor: Factor, names: Sequence[str], order: Order, weights: Floats) -> Levels:
     codes = list(range(len(names))) if factor.fixed else np.flatnonzero(weights).tolist()
     last = [code for code in codes if names[code] in (OTHER, MISSING)]
-    codes = [code for code in codes if code not in last]
-    if order != "given":
-        codes.sort(
-            key=names.__getitem__ if order == "text" else lambda code: (float(names[code]), names[code])
-        )
-    codes += last
+    codes = in_order([code for code in codes if code not in last], names, order) + last
     if factor.reference is not None:
         present = [names[code] for code in codes]
         if factor.reference not in present:

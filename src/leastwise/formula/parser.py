@@ -124,7 +124,10 @@ class _Parser:
     def operand(self) -> Node:
         kind, text, _ = self.next
         if kind == "end" or (kind == "mark" and text not in ("(", "[", *_PREFIX_BINDING)):
-            self.fail("expected a column, a number or a function")
+            package = self.text[self.next.at - 1 :].startswith("::")
+            self.fail(
+                "leave out the package and its ::" if package else "expected a column, a number or a function"
+            )
         if kind == "number" and not math.isfinite(float(text.rstrip("L"))):
             self.fail("this number is too large")
         self.advance()

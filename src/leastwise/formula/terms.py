@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeAlias
 
 from leastwise import limits
@@ -18,14 +19,17 @@ from leastwise.formula.syntax import (
     columns_in,
     renamed,
     spell,
+    walk,
 )
 
 _Terms: TypeAlias = list[frozenset[int]]  # each a set of variables, by order of first appearance
 _MOST_PRODUCTS = 50 * limits.TERMS
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Formula:
+    """Compared by identity, which makes it a cheap key for what is worked out from it."""
+
     response: Node
     terms: tuple[tuple[Node, ...], ...]  # main effects first, then pairs, and so on
     intercept: bool
@@ -35,12 +39,28 @@ class Formula:
 
 def read_formula(text: str, find: Callable[[str], str], others: Callable[[], Iterable[str]]) -> Formula:
     """`find` gives the column that a name means; `others` gives the columns that `.` may stand for."""
+    names, has_dot = _mentions(text)
+    return _expanded(text, tuple(map(find, names)), tuple(others()) if has_dot else ())
+
+
+@lru_cache(maxsize=64)
+def _mentions(text: str) -> tuple[tuple[str, ...], bool]:
+    """The names that stand for columns, and whether there is a dot."""
+    names: dict[str, str] = {}
+    sides = [renamed(side, lambda name: names.setdefault(name, name)) for side in parse_formula(text)]
+    return tuple(names), any(isinstance(node, Dot) for node in walk(sides[1]))
+
+
+@lru_cache(maxsize=64)
+def _expanded(text: str, columns: tuple[str, ...], others: tuple[str, ...]) -> Formula:
+    """A formula is often fitted many times, and on a small table this work outweighs the fit."""
+    find = dict(zip(_mentions(text)[0], columns, strict=True)).__getitem__
     left, right = parse_formula(text)
     response = renamed(left, find)
     used = set(columns_in(response))
     if not used:
         raise LeastwiseError(f"The left side of the formula, {quoted(spell(left))}, names no column.")
-    algebra = _Algebra(response, lambda: [name for name in others() if name not in used])
+    algebra = _Algebra(response, [name for name in others if name not in used])
     expanded = sorted(algebra.expand(renamed(right, find), True), key=len)
     variables = list(algebra.variables)
     terms, offsets = [], []
@@ -83,7 +103,7 @@ def contrasted(
 
 
 class _Algebra:
-    def __init__(self, response: Node, others: Callable[[], list[str]]) -> None:
+    def __init__(self, response: Node, others: list[str]) -> None:
         self.variables = {response: 0}
         self.others = others
         self.intercept = True
@@ -101,7 +121,7 @@ class _Algebra:
                     "arithmetic inside I(), as in I(2 * x)."
                 )
             case Dot():
-                return _distinct(term for name in self.others() for term in self.expand(Name(name), adding))
+                return _distinct(term for name in self.others for term in self.expand(Name(name), adding))
             case Call("(", (inner,)) | Prefix("+", inner):
                 return self.expand(inner, adding)
             case Prefix("-", inner):

@@ -15,6 +15,7 @@ BLAS_COLUMNS = 2500  # past this, a Gram matrix for each of our threads costs to
 SQUARES = 1e-220, 1e220  # sums of squares outside these may have lost digits to underflow or overflow
 _CHUNK_ROWS = 2048
 _DEVICE_ROWS = 16384
+_LONG_LINE = 4096
 _SPARSE_COST = 12  # past one entry in this many, the dense kernel is faster
 
 
@@ -111,15 +112,24 @@ def shifted(panels: Sequence[Real], shift: Floats, rows: slice, exact: bool = Fa
     high = np.empty((len(shift) + 1, rows.stop - rows.start))
     high[0] = 1.0
     low, at = None, 1
+    at_once = not exact and high.shape[1] > _LONG_LINE  # one pass over long lines; one call for all the short
     for panel in panels:
-        stop, part = at + width(panel), panel[rows]
-        high[at:stop] = (part.toarray() if is_sparse_panel(part) else rounded(part)).T
+        part = panel[rows]
+        plain = (
+            part if type(part) is np.ndarray else part.toarray() if is_sparse_panel(part) else rounded(part)
+        )
+        stop = at + (1 if plain.ndim == 1 else plain.shape[1])
+        if at_once:
+            np.subtract(plain.T, shift[at - 1 : stop - 1, None], out=high[at:stop])
+        else:
+            high[at:stop] = plain.T
         if isinstance(part, Twofold):
             low = np.zeros(high.shape) if low is None else low
             low[at:stop] = part.low.T
         at = stop
     if not exact:
-        high[1:] -= shift[:, None]
+        if not at_once:
+            high[1:] -= shift[:, None]
         return high if low is None else high + low
     moved = np.flatnonzero(shift)
     if low is None and not len(moved):

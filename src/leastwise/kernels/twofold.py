@@ -210,9 +210,19 @@ def _cut_rows(matrix: Twofold) -> tuple[list[Floats], list[Floats]]:
     return cut(matrix, top, _SLICE_BITS, 3)
 
 
+def extremes(values: Floats) -> tuple[float, float]:
+    """The least and the most; NaN if any is. On a few values, argmin costs a fifth of min."""
+    if len(values) > 4096:
+        return float(values.min()), float(values.max())
+    return float(values[values.argmin()]), float(values[values.argmax()])
+
+
 def all_within(values: Floats, least: float, most: float) -> bool:
-    """False if any is NaN. On a few values, argmin and argmax cost a fifth of min and max."""
-    return not len(values) or bool(values[values.argmin()] >= least and values[values.argmax()] <= most)
+    """False if any is NaN."""
+    if not len(values):
+        return True
+    lowest, highest = extremes(values)
+    return lowest >= least and highest <= most
 
 
 def norms(matrix: Floats) -> Floats:

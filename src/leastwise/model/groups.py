@@ -1,7 +1,7 @@
 """The immutable result of fitting groups: their statistics as arrays, and predictions routed by key."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,10 @@ from leastwise.design.block import Block, Reading
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.design.product import level_codes
 from leastwise.errors import LeastwiseError, check_choice, listed, quoted
+from leastwise.kernels.gram import chunks
+from leastwise.kernels.threads import run_in_order
 from leastwise.kernels.twofold import Twofold, rounded
+from leastwise.model.distributions import t_tails
 from leastwise.model.predict import Predictor
 from leastwise.model.result import Provenance, Result
 from leastwise.moments.census import Census
@@ -23,6 +26,8 @@ from leastwise.solvers.groups import Estimates, solve_stack
 from leastwise.solvers.solution import Solution
 from leastwise.sources.batch import Batch, Request
 from leastwise.sources.keys import KeyBook, Keys, missing_keys
+
+_TAILS_AT_ONCE = 2**15
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,13 @@ class GroupResults:
     def adj_r2(self) -> Floats:
         freedom = np.where(self.df_resid > 0, self.df_resid, np.nan)
         return 1 - self.estimates.unexplained * (self.n_rows - self.design.intercept) / freedom  # type: ignore[no-any-return]
+
+    def p_values(self, group: Ints, term: Ints) -> Floats:
+        """Of the coefficients at these positions."""
+        with np.errstate(all="ignore"):
+            t, df = self.coef[group, term] / self.stderr[group, term], self.df_resid[group]
+        parts = run_in_order(partial(t_tails, t[at], df[at]) for at in chunks(len(t), _TAILS_AT_ONCE))
+        return np.concatenate(list(parts))
 
     @cached_property
     def reasons(self) -> dict[int, str]:

@@ -1,5 +1,6 @@
 """Predictions for a batch: fitted values, intervals, and flags for rows that the model knows little about."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,6 @@ import numpy as np
 from leastwise.arrays import Floats, Mask
 from leastwise.design.block import Block, Reading
 from leastwise.design.formula_design import MISSING, FormulaDesign
-from leastwise.design.matrix_design import MatrixDesign
 from leastwise.errors import LeastwiseError, check_choice, printable, quoted, suggestion
 from leastwise.formula.parser import parse_expression
 from leastwise.formula.syntax import Name, unwrapped
@@ -48,11 +48,11 @@ class Predictor:
 
     def rows(self, batch: Batch) -> Rows:
         design = self.result.solution.layout.design
-        if isinstance(design, MatrixDesign):  # NaN and infinity show in the product, which saves a search
-            rows = self.result.products.on(design.block(batch, _TRUSTING))
-            with np.errstate(all="ignore"):
-                if np.isfinite(rows.centred_fit.sum()):
-                    return rows
+        # NaN and infinity show in the product, which saves a search. An error may lie in a row with a gap.
+        with np.errstate(all="ignore"), suppress(LeastwiseError):
+            rows = self.rows_of(design.block(batch, _TRUSTING))
+            if np.isfinite(rows.centred_fit.sum()):
+                return rows
         return self.rows_of(design.block(batch, _FEATURES))
 
     def rows_of(self, block: Block) -> Rows:

@@ -12,11 +12,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
-from leastwise.design.block import Block, Screening
+from leastwise.design.block import Block
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.kernels.scramble import scramble
-from leastwise.kernels.twofold import rearranged
 from leastwise.moments.census import Census
 from leastwise.moments.moments import Moments, Request
 from leastwise.moments.problem import Problem
@@ -107,7 +106,7 @@ class FoldMoments:
         census, numbers = Census.of(block, bool(request.frequency)), dealer(block)
         rows = np.bincount(numbers, minlength=dealer.folds.parts)
         places = np.split(np.argsort(numbers, kind="stable"), rows.cumsum()[:-1])
-        return FoldMoments(census, tuple(Moments.of(_taken(block, at), request) for at in places), rows)
+        return FoldMoments(census, tuple(Moments.of(block.take(_as_run(at)), request) for at in places), rows)
 
     def merge(self, other: "FoldMoments") -> "FoldMoments":
         parts = tuple(map(Moments.merge, self.parts, other.parts))
@@ -117,23 +116,9 @@ class FoldMoments:
         return replace(reduce(Moments.merge, self.parts), census=self.census)
 
 
-def _taken(block: Block, rows: Ints) -> Block:
-    """Consecutive rows are not copied, and others are gathered the fastest way for the panel's order."""
-    if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
-        return block.take(slice(rows[0], rows[-1] + 1))
-
-    def gather(panel: Any) -> Any:
-        if isinstance(panel, np.ndarray) and panel.flags.c_contiguous:
-            return panel.take(rows, axis=0, mode="clip")
-        return panel[rows]
-
-    features, targets, values = (
-        [rearranged(gather, panel) for panel in panels]
-        for panels in (block.features, block.targets, block.values)
-    )
-    weights = None if block.weights is None else block.weights[rows]
-    factors = [factor.take(rows) for factor in block.factors]
-    return Block(block.batch, Screening(rows), features, targets, weights, factors, values)
+def _as_run(rows: Ints) -> Ints | slice:
+    """Consecutive rows are taken without a copy."""
+    return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] + 1 == len(rows) else rows
 
 
 @lru_cache(maxsize=4)

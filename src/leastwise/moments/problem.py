@@ -51,6 +51,7 @@ class Problem:
             and not source.on_device
             and (self.cells <= _HELD_CELLS if arrays else source.rows <= _HELD_ROWS)
         )
+        self._one_block = self._small or (not arrays and source.is_one_batch(design.request(self.reading)))
         self._held: dict[bool, Block] = {}
         self._passes: dict[tuple[bool, bool], Pass] = {}
         self._sizes: Floats | None = None
@@ -58,14 +59,14 @@ class Problem:
 
     def map(self, step: Callable[[Block], T], precise: bool = False) -> Iterator[T]:
         """`step` of each block, in order. A block holds the usable rows only, in the data's own scale."""
-        if self._small:
+        if self._one_block:
             return iter([step(self._whole(precise))])
         reading = self._reading(precise)
         return self.source.map(self.design.request(reading), partial(_on_block, self.design, reading, step))
 
     def reduce(self, step: Callable[[Block], T], merge: Callable[[T, T], T], precise: bool = False) -> T:
         """Both functions must be pure, and must not refer to the problem: they may run in another process."""
-        if self._small:
+        if self._one_block:
             return step(self._whole(precise))
         return self._reduce(step, merge, self._reading(precise))
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from leastwise.errors import printable
-from leastwise.model.distributions import t_tails
 from leastwise.model.groups import GroupResults
 from leastwise.present.summary import reading_line
 from leastwise.present.text_table import text_table, wrapped
@@ -40,15 +39,13 @@ def _table(groups: GroupResults, shown: slice, labels: list[str]) -> str:
     group, term = np.nonzero(groups.estimates.used.T[shown])
     first, names = np.diff(group, prepend=-1) > 0, groups.names
     estimate, stderr = groups.coef[group, term], groups.stderr[group, term]
-    with np.errstate(all="ignore"):
-        p = t_tails(estimate / stderr, groups.df_resid[group])
 
     def once(values: Any) -> list[Any]:
         return np.where(first, np.array(values, object)[group], "").tolist()  # type: ignore[no-any-return]
 
     columns = {"term": [names[at] for at in term], "estimate": estimate.tolist(), "stderr": stderr.tolist()}
     numbers = {
-        "p": p.tolist(),
+        "p": groups.p_values(group, term).tolist(),
         "rows": once(groups.n_rows[shown].tolist()),
         "R²": once(groups.r2[shown].tolist()),
     }

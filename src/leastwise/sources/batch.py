@@ -60,6 +60,13 @@ class Batch:
         return self.place(row) if self.place else f"row {self.start + row * self.stride + 1}"
 
 
+def in_order(codes: list[int], names: Sequence[str], order: Order) -> list[int]:
+    """Some codes, sorted as their levels are."""
+    if order == "given":
+        return codes
+    return sorted(codes, key=names.__getitem__ if order == "text" else lambda c: (float(names[c]), names[c]))
+
+
 def from_integers(values: Ints, missing: Any = None, per_unit: int = 1) -> Numbers:
     """Integers divided by `per_unit` (ticks per day, for timestamps), with no digit lost."""
     if missing is not None:

@@ -1,6 +1,4 @@
-"""A source with arrays laid beside it: weights, clusters or a target given as values, not as a
-column name.
-"""
+"""A source with arrays laid beside it: weights, clusters or a target that were given as values."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
@@ -44,6 +42,9 @@ class JoinedSource(Source):
 
     def sample(self, request: Request) -> Batch:
         return self._attach(request, self.inner.sample(self._own(request)))
+
+    def is_one_batch(self, request: Request) -> bool:
+        return self.inner.is_one_batch(self._own(request))
 
     def whole(self, request: Request) -> Batch:
         return self._attach(request, self.inner.whole(self._own(request)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from leastwise.arrays import Ints, Mask
 from leastwise.kernels.numbering import Numbering
-from leastwise.sources.batch import Column, Kind, Labels, Numbers, Order
+from leastwise.sources.batch import Column, Kind, Labels, Numbers, Order, in_order
 
 _MICROSECONDS = 86_400 * 10**6
 
@@ -128,9 +128,8 @@ class _Levels:
 
     def ordered(self, numbers: Ints) -> Labels:
         """With only the levels that are used."""
-        names, used = list(self.index), np.unique(numbers).tolist()
-        if self.order != "given":
-            used.sort(key=names.__getitem__ if self.order == "text" else lambda number: float(names[number]))
+        names = list(self.index)
+        used = in_order(np.unique(numbers).tolist(), names, self.order or "text")
         ranks = np.zeros(len(names), np.intp)
         ranks[used] = np.arange(len(used))
         return Labels(ranks[numbers], [names[number] for number in used], "given")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,18 @@ class Stored:
     rows: int
     read: Callable[[slice], Column]
 
+    @staticmethod
+    def whole(kind: Kind, rows: int, make: Callable[[], Column]) -> "Stored":
+        """Converted all at once, when first read."""
+        made: list[Column] = []
+
+        def read(rows: slice) -> Column:
+            if not made:
+                made.append(make())
+            return made[0].take(rows)
+
+        return Stored(kind, rows, read)
+
     def labels(self) -> Labels:
         if "_labels" not in vars(self):  # functools.cached_property would make all columns wait for one lock
             column = self.read(slice(None))
@@ -46,8 +58,13 @@ class Stored:
 
 def library_of(value: object) -> str:
     """The top-level package that defines this value's class, or a class that it inherits from."""
+    return _library(type(value))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=256)
+def _library(kind: type) -> str:
     known = ("pandas", "polars", "pyarrow", "scipy", "dask", "torch", "cupy", "numpy")
-    packages = (kind.__module__.partition(".")[0] for kind in type(value).__mro__)
+    packages = (base.__module__.partition(".")[0] for base in kind.__mro__)
     return next((package for package in packages if package in known), "")
 
 
@@ -95,11 +112,6 @@ def numbers_of(array: Floats) -> Numbers:
     return from_integers(array) if array.dtype.kind in "iu" else Numbers(array.astype(np.float64))
 
 
-def _text(rows: int, make: Callable[[], Labels]) -> Stored:
-    whole = cache(make)
-    return Stored("text", rows, lambda rows: whole().take(rows))
-
-
 def _from_pandas(name: str, series: Any) -> Stored:
     pandas, dtype = sys.modules["pandas"], getattr(series, "dtype", None)
     if dtype is None:
@@ -107,7 +119,7 @@ def _from_pandas(name: str, series: Any) -> Stored:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return store(name, series.to_numpy())
     if isinstance(dtype, pandas.CategoricalDtype):
-        return _text(len(series), lambda: _categories(name, series.array))
+        return Stored.whole("text", len(series), lambda: _categories(name, series.array))
     if dtype.kind in "Mm":
         times = (
             pandas.to_datetime(series.array, utc=True).tz_localize(None)
@@ -127,7 +139,7 @@ def _from_pandas(name: str, series: Any) -> Stored:
             codes, levels = series.array.factorize()
             return Labels(codes, levels.to_numpy(object).tolist())
 
-        return _text(len(series), factorize)
+        return Stored.whole("text", len(series), factorize)
     return _from_objects(name, series.to_numpy(object, na_value=None).tolist())
 
 
@@ -142,10 +154,11 @@ def _categories(name: str, array: Any) -> Labels:
 
 def _from_objects(name: str, cells: list[Any]) -> Stored:
     absent = getattr(sys.modules.get("pandas"), "NA", None)
-    cells = [
-        None if cell is absent or (isinstance(cell, float) and math.isnan(cell)) else cell for cell in cells
-    ]
     held = set(map(type, cells)) - {type(None)}
+    if held != {str}:
+        gaps = (cell is absent or (isinstance(cell, float) and math.isnan(cell)) for cell in cells)
+        cells = [None if gap else cell for cell, gap in zip(cells, gaps, strict=True)]
+        held = set(map(type, cells)) - {type(None)}
 
     def all_are(*kinds: type) -> bool:
         return all(issubclass(kind, kinds) for kind in held)
@@ -177,8 +190,7 @@ def _from_objects(name: str, cells: list[Any]) -> Stored:
         raise LeastwiseError(
             f"Column {quoted(name)} holds {shown}. Make it all numbers, all dates or all text."
         )
-    index: dict[str | None, int] = {None: -1}
-    codes = np.array([index.setdefault(cell, len(index) - 1) for cell in cells], np.intp)
-    return Stored(
-        "text", len(cells), Labels(codes, [str(level) for level in index if level is not None]).take
-    )
+    levels = [level for level in dict.fromkeys(cells) if level is not None]
+    index = {None: -1} | {level: code for code, level in enumerate(levels)}
+    codes = np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
+    return Stored("text", len(cells), Labels(codes, list(map(str, levels))).take)

@@ -14,6 +14,13 @@ from leastwise.sources.batch import Column, Kind, Labels, Numbers, from_integers
 
 _TICKS_PER_DAY = {"ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _PROBE_SECONDS = 5
+_KINDS: dict[Any, Kind] = {
+    pl.Boolean: "bool",
+    pl.Date: "date",
+    pl.Datetime: "date",
+    pl.Duration: "number",
+    pl.Null: "number",
+}
 
 _imported_in = os.getpid()
 _working_in: int | None = None  # the process in which Polars was last seen to work
@@ -52,11 +59,7 @@ def _responds() -> bool:
 
 
 def kind_of(dtype: Any) -> Kind:
-    if dtype == pl.Boolean:
-        return "bool"
-    if dtype in (pl.Date, pl.Datetime):
-        return "date"
-    return "number" if dtype.is_numeric() or dtype in (pl.Duration, pl.Null) else "text"
+    return "number" if dtype.is_numeric() else _KINDS.get(dtype.base_type(), "text")
 
 
 def column_of(series: pl.Series, kind: Kind) -> Column:
@@ -82,12 +85,13 @@ def column_of(series: pl.Series, kind: Kind) -> Column:
 
 def _numbers(series: pl.Series) -> Numbers:
     dtype = series.dtype
+    if isinstance(dtype, pl.Float64 | pl.Float32):
+        return Numbers(series.to_numpy())
     per_day = 1
     if isinstance(dtype, pl.Datetime | pl.Duration):
         per_day = _TICKS_PER_DAY[dtype.time_unit]
     elif dtype not in (pl.Int64, pl.UInt64):
-        floats = dtype in (pl.Float64, pl.Float32)
-        return Numbers((series if floats else series.cast(pl.Float64)).to_numpy())
+        return Numbers(series.cast(pl.Float64).to_numpy())
     integers = series.to_physical()
     if not series.null_count():
         return from_integers(integers.to_numpy(), None, per_day)

@@ -1,31 +1,40 @@
 """Polars and Arrow data in memory, and lazy Polars frames."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from leastwise.errors import LeastwiseError
-from leastwise.sources.batch import Batch, Kind, Request
+from leastwise.sources.batch import Batch, Column, Kind, Request
 from leastwise.sources.numpy_columns import Stored
 from leastwise.sources.polars_columns import check_not_forked, column_of, kind_of
 from leastwise.sources.source import Part, Source
 
 _LAZY_ROWS = 2**17
+_FEW_ROWS = 2**17  # are converted once, and not for each batch of each pass
 
 
 def store_series(name: str, values: Any) -> Stored:
     check_not_forked()
     series = values if isinstance(values, pl.Series) else pl.Series(name, values)
-    if getattr(getattr(values, "type", None), "ordered", False):  # Arrow's way to give a category order
+    if series is not values and getattr(values.type, "ordered", False):  # Arrow's way to order categories
         order = values.combine_chunks() if hasattr(values, "combine_chunks") else values
         series = series.cast(pl.String).cast(pl.Enum([str(level) for level in order.dictionary.to_pylist()]))
     kind = kind_of(series.dtype)
-    if kind != "text":
-        return Stored(kind, len(series), lambda rows: column_of(series[rows], kind))
-    whole = cache(lambda: column_of(series, "text"))
-    return Stored(kind, len(series), lambda rows: whole().take(rows))
+    in_place = series.dtype.is_float() and series.n_chunks() == 1 and not series.null_count()
+    if kind == "text" or in_place or len(series) <= _FEW_ROWS:
+        return Stored.whole(kind, len(series), partial(column_of, series, kind))
+    return Stored(kind, len(series), partial(_some, series, kind))
+
+
+def _some(series: pl.Series, kind: Kind, rows: slice) -> Column:
+    """Polars would run a query for a slice with a step."""
+    start, stop, step = rows.indices(len(series))
+    run = series.slice(start, max(stop - start, 0))
+    return column_of(run if step == 1 else run.gather(np.arange(0, len(run), step)), kind)
 
 
 class LazyFrameSource(Source):

@@ -45,6 +45,10 @@ class Source(ABC):
         """A few hundred rows or more, cheaply, to choose a shift from."""
         return next(iter(self.parts(request)))()
 
+    def is_one_batch(self, request: Request) -> bool:
+        """Whether `whole` can be read, and kept for every pass."""
+        return False
+
     def whole(self, request: Request) -> Batch:
         """The one batch of a small table in memory."""
         (part,) = self.parts(request)

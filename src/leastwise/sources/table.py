@@ -16,6 +16,7 @@ from leastwise.sources.source import SAMPLE_ROWS, Part, Source
 
 BATCH_ROWS = 2**16
 _BATCH_CELLS = 2**22
+_UNTHREADED_CELLS = 2**21  # two such short batches take longer on threads than one does without
 
 
 class TableSource(Source):
@@ -48,8 +49,14 @@ class TableSource(Source):
 
     def parts(self, request: Request) -> Iterator[Part]:
         self._prepare(request)
-        size = max(min(BATCH_ROWS, _BATCH_CELLS // max(len(request), 1)), 8192)
-        return (partial(self._batch, request, rows) for rows in chunks(self.rows, size))
+        most = max(min(BATCH_ROWS, _BATCH_CELLS // max(len(request), 1)), 8192)
+        count = 1 if self.is_one_batch(request) else -(-self.rows // most)
+        return (
+            partial(self._batch, request, rows) for rows in chunks(self.rows, -(-self.rows // count) or 1)
+        )
+
+    def is_one_batch(self, request: Request) -> bool:
+        return self.rows <= 2 * BATCH_ROWS and self.rows * len(request) <= _UNTHREADED_CELLS
 
     def sample(self, request: Request) -> Batch:
         self._prepare(request)
