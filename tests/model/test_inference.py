@@ -125,3 +125,13 @@ def test_notes_name_what_matters(changes, words):
 def test_a_column_can_be_both_a_factor_and_the_weights():
     data = DATA | {"k": [1, 2, 3] * 30}
     assert lw.fit("y ~ factor(k)", data, weights="k").flags(data).null_count() == 90
+
+
+def test_rows_come_back_in_order_from_many_batches(monkeypatch):
+    monkeypatch.setattr(table, "BATCH_ROWS", 1)
+    x = np.arange(30_000.0)
+    x[::997] = np.nan
+    data = {"x": x, "y": 3 + 2 * x}
+    model = lw.fit("y ~ x", data)
+    np.testing.assert_array_equal(model.predict(data), data["y"])
+    np.testing.assert_array_equal(model.diagnose(data)["fitted"], data["y"])

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from leastwise.api.elsewhere import device_fit, lazy_fit
 from leastwise.api.new_data import new_source
 from leastwise.api.other_names import advice_for
-from leastwise.api.predicting import interval_weights, joined, label_series, observed, predicted
+from leastwise.api.predicting import diagnosed, interval_weights, label_series, observed, predicted
 from leastwise.arrays import Floats
 from leastwise.errors import warn
 from leastwise.kernels.device import namespace, on_device
 from leastwise.model import saved, terms
 from leastwise.model.concerns import are_training_rows
-from leastwise.model.diagnose import ResidualSums, influence, residual_tests
+from leastwise.model.diagnose import ResidualSums, residual_tests
 from leastwise.model.hypothesis import wald_test
 from leastwise.model.predict import Predictor
 from leastwise.model.result import Result
@@ -132,7 +132,7 @@ class Model(Result):
 
     def diagnose(self, data: Any, y: Any = None, *, weights: Any = None) -> "pl.DataFrame":
         """fitted, residual, studentized, leverage, cooks_distance: for each training row; NaN if unused."""
-        return frame(joined(observed(self, data, y, weights, partial(influence, self))))
+        return frame(diagnosed(self, data, y, weights))
 
     def residual_tests(self, data: Any, y: Any = None, *, weights: Any = None) -> "pl.DataFrame":
         """test, statistic, df, p: Breusch-Pagan, Durbin-Watson, Jarque-Bera, RESET; on the training rows."""

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
-import numpy as np
-
 from leastwise.api.new_data import new_source
 from leastwise.arrays import Floats
 from leastwise.design.block import Reading
 from leastwise.errors import warn
+from leastwise.model.diagnose import influence
 from leastwise.model.predict import Predictor
 from leastwise.model.result import Result
 from leastwise.model.rows import Rows
-from leastwise.sources.batch import Batch, Labels
+from leastwise.sources.batch import Batch, Labels, Request
 from leastwise.sources.source import Source
+from leastwise.sources.stacked import stacked
 
 T = TypeVar("T")
 
@@ -23,18 +23,17 @@ _NO_WEIGHTS = "The fit was weighted, but these rows have no weights, so each is 
 
 def predicted(predictor: Predictor, source: Source) -> dict[str, Floats]:
     """The fit, and its bounds if an interval was asked for. Warns of rows that break a dependency."""
-    parts = list(source.map(predictor.request(), partial(predict_batch, predictor)))
-    count = sum(broken for _, broken, _ in parts)
-    if count:
-        example = next(example for _, _, example in parts if example)
+    columns, breaches = stacked(source, predictor.request(), partial(_predict_batch, predictor))
+    if count := sum(broken for broken, _ in breaches):
+        example = next(example for _, example in breaches if example)
         warn(
             f"{count:,} of these rows break a dependency that held in training ({example}), so their "
             "predictions depend on which column was left out. flags() marks them."
         )
-    return joined(columns for columns, _, _ in parts)
+    return columns
 
 
-def predict_batch(predictor: Predictor, batch: Batch) -> tuple[dict[str, Floats], int, str]:
+def _predict_batch(predictor: Predictor, batch: Batch) -> tuple[dict[str, Floats], tuple[int, str]]:
     rows = predictor.rows(batch)
     columns = {"fit": predictor.fit(rows)}
     if predictor.interval:
@@ -42,10 +41,10 @@ def predict_batch(predictor: Predictor, batch: Batch) -> tuple[dict[str, Floats]
     dependencies = (geometry := predictor.result.solution.geometry) and geometry.dependencies
     broken = predictor.broken(rows) if dependencies and dependencies.dropped else None
     if broken is None:
-        return columns, 0, ""
+        return columns, (0, "")
     marks = broken.codes >= 0
     row = int(marks.argmax())
-    return columns, int(marks.sum()), f"{batch.locate(row)}: {broken.levels[broken.codes[row]]}"
+    return columns, (int(marks.sum()), f"{batch.locate(row)}: {broken.levels[broken.codes[row]]}")
 
 
 def interval_weights(result: Result, kind: str | None, column: str | None) -> str | None:
@@ -61,26 +60,24 @@ def observed(
     result: Result, data: Any, y: Any, weights: Any, step: Callable[[Rows], T], unseen: str = "error"
 ) -> Iterable[T]:
     """`step` of each batch of rows that have a target, and weights if the fit had them."""
+    source, request, rows_of = _observation(result, data, y, weights, unseen)
+    return source.map(request, lambda batch: step(rows_of(batch)))
+
+
+def diagnosed(result: Result, data: Any, y: Any, weights: Any) -> dict[str, Floats]:
+    source, request, rows_of = _observation(result, data, y, weights, "error")
+    return stacked(source, request, lambda batch: (influence(result, rows_of(batch)), None))[0]
+
+
+def _observation(
+    result: Result, data: Any, y: Any, weights: Any, unseen: str
+) -> tuple[Source, Request, Callable[[Batch], Rows]]:
     source, column = new_source(result, data, y, weights, targets=True)
     if column is None and result.treatment.weights is not None:
         warn(_NO_WEIGHTS)
-    design, reading, predictor = (
-        result.solution.layout.design,
-        Reading(weights=column),
-        Predictor(result, unseen),
-    )
-    return source.map(
-        design.request(reading), lambda batch: step(predictor.rows_of(design.block(batch, reading)))
-    )
-
-
-def joined(parts: Iterable[dict[str, Floats]]) -> dict[str, Floats]:
-    every = list(parts)
-    return (
-        every[0]
-        if len(every) == 1
-        else {name: np.concatenate([part[name] for part in every]) for name in every[0]}
-    )
+    design, reading = result.solution.layout.design, Reading(weights=column)
+    predictor = Predictor(result, unseen)
+    return source, design.request(reading), lambda batch: predictor.rows_of(design.block(batch, reading))
 
 
 def label_series(name: str, labels: Labels) -> Any:

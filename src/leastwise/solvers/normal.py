@@ -20,6 +20,7 @@ from leastwise.solvers.solution import Geometry, Solution
 
 _SMALL_CELLS = 5000
 _CHEAP_PRECISE_COLUMNS = 60  # up to here, double-double sums cost less than parsing a file does
+_OFTEN_PRECISE_ROWS = 2_000_000  # standard errors shrink with the rows, and the promise with them
 NEAR = 1e-7  # with less than this left of it, a column may repeat others but for its written decimals
 
 
@@ -42,8 +43,11 @@ def solve_normal(problem: Problem, collinear: str, reason: str) -> list[Solution
 
 def starts_precise(problem: Problem) -> bool:
     """Whether the first pass is made in double-double, to save a second."""
-    parsed = not problem.source.in_memory and isinstance(problem.design, FormulaDesign)
-    return parsed and problem.compiled and problem.design.dense <= _CHEAP_PRECISE_COLUMNS
+    design, source = problem.design, problem.source
+    if not isinstance(design, FormulaDesign) or not problem.compiled or design.dense > _CHEAP_PRECISE_COLUMNS:
+        return False
+    splines = any("knots" in learned for learned in design.vocabulary.learned.values())
+    return not source.in_memory or (splines and source.rows > _OFTEN_PRECISE_ROWS)
 
 
 def solve_quickly(problem: Problem, collinear: str, reason: str) -> list[Solution] | None:
