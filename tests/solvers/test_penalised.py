@@ -343,3 +343,31 @@ def test_a_ridge_path_by_gradients_is_the_direct_one(options, monkeypatch):
     assert (direct.solver, model.solver) == ("normal", "cg")
     assert_optimal(X.toarray(), y, w, direct, factors=np.array(options.get("factors", 1.0)))
     assert_allclose(model.path["coef"].to_numpy(), direct.path["coef"].to_numpy(), atol=1e-7)
+
+
+def test_a_slope_that_sweeps_leave_at_a_bound_is_exactly_there():
+    random = np.random.default_rng(0)
+    X, w = sparse.random_array((300, 1100), density=0.05, rng=random), random.uniform(0.5, 2, 300)
+    y = X @ random.normal(size=1100)
+    model = lw.fit(X, y, weights=w, penalty=lw.ridge(0.2, lower=-0.03))
+    assert_optimal(X.toarray(), y, w, model, lower=-0.03)
+
+
+@pytest.mark.parametrize("rows", [3, 40])
+@pytest.mark.parametrize("l1_ratio", [0.3, 1])
+def test_many_columns_that_are_nearly_alike(rows, l1_ratio):
+    random = np.random.default_rng(0)
+    X = random.normal(50, 1, (rows, 1100))
+    y = X @ random.normal(size=1100)
+    model = lw.fit(X, y, intercept=False, penalty=lw.elastic_net(0.03, l1_ratio))
+    assert model.converged
+    assert_optimal(X, y, np.ones(rows), model, intercept=False)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_unpenalised_columns_that_leave_ridge_only_a_repeated_row(seed):
+    X, y, _ = data(4, 500, seed)
+    X[1] = X[0]
+    model = lw.fit(X, y, penalty=lw.ridge(1.0, strengths=12, factors=[0, 0] + [1] * 498))
+    assert_allclose(model.path["coef"].to_numpy()[:, 3:], 0, atol=1e-12)
+    assert_allclose(model.predict(X), [y[:2].mean(), y[:2].mean(), *y[2:]])

@@ -5,10 +5,15 @@ Given the residuals r, each coefficient has a closed form θ(r). The solution is
 
 import numpy as np
 
-from leastwise.arrays import Floats
+from leastwise.arrays import Floats, Mask
 
 _STEPS = 60
 _SHORTEST = 1e-9
+
+
+def are_free(theta: Floats, costs: Floats) -> Mask:
+    """The coefficients that are neither zero nor at a bound."""
+    return (theta != 0) & (costs[2] < theta) & (theta < costs[3])  # type: ignore[no-any-return]
 
 
 def newton_on_dual(lines: Floats, y: Floats, costs: Floats, strength: float, residuals: Floats) -> Floats:
@@ -22,7 +27,7 @@ def newton_on_dual(lines: Floats, y: Floats, costs: Floats, strength: float, res
     pull = lines @ residuals
     value, theta = evaluate(residuals, pull)
     for _ in range(_STEPS):
-        free = (theta != 0) & (costs[2] < theta) & (theta < costs[3])
+        free = are_free(theta, costs)
         scaled = lines[free] / np.sqrt(l2[free, None])
         slope = residuals - y + theta @ lines
         step = np.linalg.solve(scaled.T @ scaled + np.eye(len(y)), -slope)
@@ -35,7 +40,6 @@ def newton_on_dual(lines: Floats, y: Floats, costs: Floats, strength: float, res
             if (length := length / 2) < _SHORTEST:
                 return theta
         residuals, pull, theta = residuals + length * step, pull + length * along, moved
-        inside = (theta != 0) & (costs[2] < theta) & (theta < costs[3])
-        if length == 1 and (inside == free).all() and (np.sign(theta) == signs).all():
+        if length == 1 and (are_free(theta, costs) == free).all() and (np.sign(theta) == signs).all():
             break  # the equation is linear between such changes, so that step solved it
     return theta

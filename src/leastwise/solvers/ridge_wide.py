@@ -37,7 +37,7 @@ class Dual:
         # Projected on both sides, but with an eigenvalue of `size` in the fixed directions, and not zero.
         along = self.kernel @ fixed
         within = fixed.T @ along
-        self.size = abs(self.kernel.trace() - within.trace()) / len(self.rows) or 1.0
+        self.size = self.kernel.trace() / len(self.rows) or 1.0
         along -= fixed @ (within + self.size * np.eye(len(within))) / 2
         self.projected = self.kernel - np.hstack([fixed, along]) @ np.hstack([along, fixed]).T
         self._factors: dict[float, Floats | None] = {}
@@ -86,13 +86,13 @@ class Dual:
         """The eigenvalues and eigenvectors outside the fixed directions, which are made to sort first."""
         count = self.fixed.shape[1]
         values, vectors = np.linalg.eigh(self.projected - 2 * self.size * self.fixed @ self.fixed.T)
-        values[values <= 1e-14 * values[count:].max(initial=0.0)] = 0.0  # as repeated rows make
+        values[values <= 1e-14 * values.max(initial=self.size)] = 0.0  # as repeated rows make
         return values[count:], vectors[:, count:]
 
     def _factor(self, strength: float) -> Floats | None:
         """Cholesky's, unless nearly repeated rows call for the eigenvalues."""
         if strength not in self._factors:
-            system, norm = self.projected.copy(), np.linalg.norm(self.projected)
+            system, norm = self.projected.copy(), np.linalg.norm(self.kernel)
             system.flat[:: len(system) + 1] += strength
             try:
                 lower = np.linalg.cholesky(system)

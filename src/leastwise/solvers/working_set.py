@@ -9,10 +9,13 @@ import numpy as np
 from leastwise.arrays import Floats, Ints
 from leastwise.kernels import coordinates
 from leastwise.kernels.vectors import aligned_rows
-from leastwise.solvers.elastic_dual import newton_on_dual
+from leastwise.solvers.elastic_dual import are_free, newton_on_dual
 from leastwise.solvers.training import Controls, RowTraining
 
 _DUAL_ROWS = 2000
+_MOST_ROOM = 3999
+_STALLED = 300  # sweeps after which even a large Gram matrix is worth making
+_OVERHEAD = 200  # what a column costs a sweep beside its entries, counted in rows
 _CURVED = 1e-7  # the dual divides by the ridge part, so that must not be tiny
 _SWEEPS = 6  # between extrapolations
 _EXACT = 1e-12  # sweeps to this tolerance stand in for a final Newton step
@@ -53,6 +56,7 @@ class WorkingSet:
     """Columns only ever join. Their Gram matrix is made if there is room, and if it would save time.
 
     On a `path` it always would. At one strength, sweeps go first, for as long as they look to be cheaper.
+    More room is made if sweeps stall, as they do on columns that are nearly alike.
     """
 
     def __init__(self, training: RowTraining, target: int, costs: Floats, path: bool) -> None:
@@ -62,7 +66,7 @@ class WorkingSet:
         self.by_dual = curved and not training.sparse and len(self.y) <= _DUAL_ROWS
         size = int(training.X.nnz**0.5) if training.sparse else 4 * len(self.y)
         self.patience = len(self.y) // 6  # sweeps that cost about what Newton's method on the dual does
-        self.room = min(max(size, 300 if self.by_dual else 700), 4000, costs.shape[1]) | 1
+        self.room = min(max(size, 300 if self.by_dual else 700), _MOST_ROOM, costs.shape[1]) | 1
         self.descent, self.multiplied = GramDescent(self.total, np.empty((0, 0))), 0
         self.columns, self.theta, self.cross = np.zeros(0, np.intp), np.zeros(0), np.zeros(0)
         self.store = aligned_rows(0 if training.sparse else self.room, len(self.y))
@@ -93,17 +97,17 @@ class WorkingSet:
     def solve(self, strengths: Floats, controls: Controls) -> tuple[Floats, Floats]:
         """As `GramDescent.solve`. With no room, it takes one strength."""
         costs, sweeps = self.costs.take(self.columns, axis=1), 0
-        price = 0.0 if self.prefers_gram else self._gram_price()
-        if not self.has_room or price > 3 * _SWEEPS:
-            gap, sweeps, done = self._sweep(
-                costs, strengths[0], controls, price if self.has_room else math.inf
-            )
-            if done or not self.has_room:
+        if not self.has_room or (not self.prefers_gram and self._gram_price() > 3 * _SWEEPS):
+            gap, sweeps, done = self._sweep(costs, strengths[0], controls)
+            if done or len(self.columns) > _MOST_ROOM:
+                # A column that repeats another can be left with a slope that is only rounding.
+                dust = abs(self.theta) < coordinates.ROUNDING * abs(self.theta).sum()
+                self.theta[dust & (costs[0] > 0) & (costs[1] == 0) & (costs[2] <= 0) & (costs[3] >= 0)] = 0.0
                 return self.theta[None].copy(), np.array([[gap, sweeps, done]])
-            self.prefers_gram, controls = (
-                True,
-                replace(controls, max_iterations=controls.max_iterations - sweeps),
-            )
+            if not self.has_room:
+                self.room = min(_MOST_ROOM, self.costs.shape[1]) | 1
+            self.prefers_gram = True
+            controls = replace(controls, max_iterations=controls.max_iterations - sweeps)
         self._extend_gram()
         found, notes = self.descent.solve(self.cross, costs, strengths, self.theta, controls)
         notes[0, 1] += sweeps
@@ -117,7 +121,7 @@ class WorkingSet:
         size, known = len(self.columns), self.multiplied
         if self.training.sparse:
             return 20 + size**3 / (30 * int(self.lines.nnz) + 1e6)
-        return (size - known * known / max(size, 1)) / 10 + size * size / (4 * len(self.y))
+        return (size - known * known / max(size, 1)) / 10 + size * size / (4 * (len(self.y) + _OVERHEAD))
 
     def _extend_gram(self) -> None:
         old, size = self.multiplied, len(self.columns)
@@ -135,14 +139,13 @@ class WorkingSet:
         np.fill_diagonal(gram[old:size, old:size], 1.0)
         self.cross, self.multiplied = np.concatenate([self.cross, lines @ self.y]), size
 
-    def _sweep(
-        self, costs: Floats, strength: float, controls: Controls, price: float
-    ) -> tuple[float, int, bool]:
-        """The gap, the sweeps and success. It gives up once it looks set to take twice `price` sweeps."""
+    def _sweep(self, costs: Floats, strength: float, controls: Controls) -> tuple[float, int, bool]:
+        """The gap, the sweeps and success. It gives up where the Gram matrix would be quicker."""
         from leastwise.kernels.coordinates_compiled import certify
 
         residuals, count, earlier = self.residuals(self.theta[None])[0], 0, math.inf
-        may_jump = self.by_dual and price == math.inf and strength * costs[1].min() > _CURVED
+        may_jump = self.by_dual and not self.has_room and strength * costs[1].min() > _CURVED
+        allowed = min(2 * self._gram_price(), controls.max_iterations / 4)
         while True:
             polishing = self.has_room and np.count_nonzero(self.theta) <= controls.polished
             tolerance = min(controls.tolerance, _EXACT) if polishing else controls.tolerance
@@ -150,8 +153,11 @@ class WorkingSet:
             gap, done = certify(self.theta, pull, costs, strength, rss, self.total, tolerance)
             if done or count >= controls.max_iterations:
                 return gap, count, done
-            left = 2 * price - count
-            if count > _SWEEPS and self.has_room and _needs(earlier, gap, tolerance * self.total) > left:
+            if self.has_room:
+                stalled = count > _SWEEPS and count + _needs(earlier, gap, tolerance * self.total) > allowed
+            else:
+                stalled = len(self.columns) <= _MOST_ROOM and count > _STALLED + self.patience + allowed
+            if stalled:
                 return gap, count, False
             if may_jump and count >= self.patience:
                 self.theta = newton_on_dual(self.lines, self.y, costs, strength, residuals)
@@ -179,7 +185,7 @@ class WorkingSet:
             given, residuals = residuals, aligned_rows(1, len(residuals))[0, : len(residuals)]
             residuals[:] = given
             sweep_dense(self.store[: len(lines)], costs, strength, residuals, iterates)
-        pair = np.array([iterates[-1], _extrapolated(iterates).clip(costs[2], costs[3])])
+        pair = np.array([iterates[-1], _extrapolated(iterates, costs)])
         # Near the end, the two costs agree to rounding, so their difference is worked out directly.
         move, middle = pair[1] - pair[0], pair.mean(axis=0)
         change = training.fitted(lines, self.columns, move[None])[0]
@@ -196,10 +202,12 @@ def _needs(earlier: float, gap: float, goal: float) -> float:
     return _SWEEPS * math.log(gap / goal) / math.log(earlier / gap)
 
 
-def _extrapolated(iterates: Floats) -> Floats:
-    steps = np.diff(iterates, axis=0)
+def _extrapolated(iterates: Floats, costs: Floats) -> Floats:
+    """A coefficient that has reached zero or a bound stays exactly there."""
+    steps, last = np.diff(iterates, axis=0), iterates[-1]
     products = steps @ steps.T
     if not (size := products.trace()) > 0:
-        return iterates[-1]  # type: ignore[no-any-return]
+        return last  # type: ignore[no-any-return]
     shares = np.linalg.solve(products / size + 1e-13 * np.eye(len(steps)), np.ones(len(steps)))
-    return shares / shares.sum() @ iterates[1:] * (iterates[-1] != 0)  # type: ignore[no-any-return]
+    guess: Floats = np.where(are_free(last, costs), shares / shares.sum() @ iterates[1:], last)
+    return guess.clip(costs[2], costs[3])
