@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
 from leastwise.kernels.eliminate import eliminate
 from leastwise.kernels.gram import Tier, gram
@@ -36,6 +37,24 @@ def test_gram(tier, seed, rows, columns, weighted, order):
     sizes = np.sqrt(exact.diagonal().astype(float))
     errors = (value(gram([X, y], shift, weights, tier)) - exact).astype(float)
     assert (abs(errors) <= tier.error(rows) * np.outer(sizes, sizes)).all()
+
+
+@tiers
+@settings(max_examples=12)
+@given(seeds, st.booleans(), st.sampled_from([np.float64, np.float32]))
+def test_sparse_gram_with_unsorted_and_repeated_entries(tier, seed, weighted, dtype):
+    random = np.random.default_rng(seed)
+    starts = np.append(0, random.integers(0, 5, 60).cumsum())
+    # With 20 bits each, repeated entries add up exactly.
+    values = (random.integers(1, 2**20, starts[-1]) / 2**9).astype(dtype)
+    X = sparse.csr_array((values, random.integers(30, size=starts[-1]), starts), (60, 30))
+    y, shift = random.normal(size=60), np.append(np.zeros(30), 0.1)
+    weights = random.uniform(0, 9, 60) if weighted else None
+    Z = rational(np.column_stack([np.ones(60), X.toarray(), y])) - rational(np.append(0, shift))
+    exact = (Z.T * (rational(weights) if weighted else 1)) @ Z
+    sizes = np.sqrt(exact.diagonal().astype(float))
+    errors = (value(gram([X, y], shift, weights, tier)) - exact).astype(float)
+    assert (abs(errors) <= tier.error(60) * np.outer(sizes, sizes)).all()
 
 
 @tiers

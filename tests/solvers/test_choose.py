@@ -61,9 +61,19 @@ def test_one_large_factor_is_absorbed_but_two_go_to_cg():
     np.testing.assert_allclose(model.predict(data), data["y"], atol=1e-4)
 
 
-def test_collinear_sparse_columns_are_not_made_dense_at_length():
+def test_collinear_sparse_columns_are_not_made_dense():
     X, y = scattered(2_500_000, 1200, 1)
     X.data[:] = 1.0  # the columns add up to the intercept
+    model = lw.fit(X, y)
+    assert (model.solver, np.flatnonzero(np.isnan(model.coef)).tolist()) == ("normal", [1200])
+    means = np.bincount(X.indices, y) / np.bincount(X.indices)
+    np.testing.assert_allclose(model.coef[0] + np.nan_to_num(model.coef[1:]), means, rtol=1e-8)
+
+
+def test_collinear_columns_go_to_cg_if_the_precise_tier_would_take_too_long(monkeypatch):
+    monkeypatch.setattr(effort.Shape, "precise", effort.Effort(seconds=1e4, bytes=1))
+    X, y = scattered(20_000, 500, 1)
+    X.data[:] = 1.0
     model = lw.fit(X, y)
     assert model.solver == "cg"
     assert "nearly collinear" in model.solution.reason

@@ -24,11 +24,12 @@ from leastwise.design.origin import Origin
 from leastwise.design.plan import Factor, Part, Term
 from leastwise.errors import LeastwiseError, quoted, suggestion
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded
-from leastwise.sources.batch import Order, in_order
+from leastwise.sources.levels import Numerals, Order, in_order, names_at
 from leastwise.sources.matrix import feature_name
 
 INTERCEPT = "(Intercept)"
 _ABSORBED_LEVELS = 300
+_MANY_LEVELS = 200
 
 
 @dataclass(frozen=True)
@@ -42,31 +43,40 @@ class Levels:
     def _index(self) -> dict[str, int]:
         return {name: code for code, name in enumerate(self.names)}
 
+    @cached_property
+    def _numerals(self) -> Numerals | None:
+        return Numerals.of(self.names)
+
     def codes_of(self, names: Sequence[str]) -> Ints:
         """An unknown level gets the code after the last."""
         known: tuple[Sequence[str], Ints] | None = vars(self).get("_last")
         if known is None or known[0] is not names:  # the batches of a frame share one list of levels
-            index, unknown = self._index, len(self.names)
-            known = vars(self)["_last"] = (
-                names,
-                np.array([index.get(name, unknown) for name in names], np.intp),
-            )
+            known = vars(self)["_last"] = names, self._find(names)
         return known[1]
+
+    def _find(self, names: Sequence[str]) -> Ints:
+        if isinstance(names, Numerals) and len(names) > _MANY_LEVELS and self._numerals is not None:
+            return self._numerals.find(names)
+        index, unknown = self._index, len(self.names)
+        return np.array([index.get(name, unknown) for name in names], np.intp)
 
 
 def order_levels(factor: Factor, names: Sequence[str], order: Order, weights: Floats) -> Levels:
-    codes = list(range(len(names))) if factor.fixed else np.flatnonzero(weights).tolist()
-    last = [code for code in codes if names[code] in (OTHER, MISSING)]
-    codes = in_order([code for code in codes if code not in last], names, order) + last
+    codes = np.arange(len(names)) if factor.fixed else np.flatnonzero(weights)
+    ends = [] if isinstance(names, Numerals) else [c for c in codes.tolist() if names[c] in (OTHER, MISSING)]
+    codes = in_order(np.setdiff1d(codes, ends) if ends else codes, names, order)
+    codes = np.append(codes, ends) if ends else codes
+    present = names_at(codes, names)
     if factor.reference is not None:
-        present = [names[code] for code in codes]
         if factor.reference not in present:
             raise LeastwiseError(
                 f"{quoted(factor.label)} has no rows with the level {quoted(factor.reference)}. "
                 + suggestion(factor.reference, present)
             )
-        codes.insert(0, codes.pop(present.index(factor.reference)))
-    return Levels([names[code] for code in codes], weights[codes] / weights.sum())
+        first = present.index(factor.reference)
+        codes = np.append(codes[first], np.delete(codes, first))
+        present.insert(0, present.pop(first))
+    return Levels(present, weights[codes] / weights.sum())
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,14 @@
 """The compiled twin of `eliminate`."""
 
-from typing import Any
-
-from numba import types
-
 from leastwise.arrays import Floats, Mask
-from leastwise.kernels.jit import helper, intrinsic, kernel
-
-
-@intrinsic
-def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    return types.float64(*[types.float64] * 3), lambda context, builder, signature, values: builder.fma(
-        *values
-    )
+from leastwise.kernels.jit import fma, helper, kernel
 
 
 @helper
 def _subtract_multiple(high: Floats, low: Floats, f: float, f_low: float, x: Floats, x_low: Floats) -> None:
     for i in range(len(high)):
         product = f * x[i]
-        error = _fma(f, x[i], -product) + (f * x_low[i] + f_low * x[i])
+        error = fma(f, x[i], -product) + (f * x_low[i] + f_low * x[i])
         total = high[i] - product
         part = total - high[i]
         error = ((high[i] - (total - part)) - (product + part)) + (low[i] - error)
@@ -43,7 +32,7 @@ def eliminate_rows(
                 if kept[layer, k] and high[k, j] != 0:
                     pivot = high[k, k]
                     f = high[k, j] / pivot
-                    f_low = (_fma(-f, pivot, high[k, j]) + (low[k, j] - f * low[k, k])) / pivot
+                    f_low = (fma(-f, pivot, high[k, j]) + (low[k, j] - f * low[k, k])) / pivot
                     _subtract_multiple(high[j, :k], low[j, :k], f, f_low, high[k, :k], low[k, :k])
                     _subtract_multiple(high[j, j:], low[j, j:], f, f_low, high[k, j:], low[k, j:])
                     high[j, k] = -(f + f_low)

@@ -8,7 +8,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.kernels.device import as_float64, beside, namespace, on_device, to_host
-from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, sliced_product, twofold
+from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, sliced_product, twofold, zeros_like
 
 UNIT = 2.0**-53
 BLAS_COLUMNS = 2500  # past this, a Gram matrix for each of our threads costs too much memory
@@ -16,7 +16,8 @@ SQUARES = 1e-220, 1e220  # sums of squares outside these may have lost digits to
 _CHUNK_ROWS = 2048
 _DEVICE_ROWS = 16384
 _LONG_LINE = 4096
-_SPARSE_COST = 12  # past one entry in this many, the dense kernel is faster
+_SPARSE_COST = 12  # past one entry in this many, the dense kernel is faster than SciPy
+_COMPILED_SPARSE_COST = 6  # and than our own
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,23 +80,31 @@ def _sparse_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, 
     """The first panel is sparse, and is not shifted."""
     X, others = panels[0], panels[1:]
     (rows, columns), size = X.shape, len(shift) + 1
-    densify = tier.precise or X.nnz * _SPARSE_COST > rows * columns
-    # SciPy adds one product after another, so its runs of rows are as short as the cost of merging allows.
-    run = max(2**21 // size, 512) if densify else max(size * size // 16, 8192)
+    cost = _COMPILED_SPARSE_COST if tier.compiled else _SPARSE_COST
+    densify = (tier.precise and not tier.compiled) or X.nnz * cost > rows * columns
+    # One product is added after another, so the runs of rows are as short as the cost of merging allows.
+    run = max(2**21 // size, 512) if densify else max(size * size // 16, 2**16 if tier.precise else 8192)
     if densify or rows > run:
         total: Real = 0.0
         for part in chunks(rows, run):
             some = [X[part].toarray() if densify else X[part], *(panel[part] for panel in others)]
             total = total + gram(some, shift, None if weights is None else weights[part], tier)
         return total
-    X = X.astype(np.float64, copy=False)
-    weighted = X.T if weights is None else X.T.multiply(weights).tocsc()
+    lines = shifted(others, shift[columns:], slice(0, rows), tier.precise)
+    corner = gram(others, shift[columns:], weights, tier)
     inner, outer = slice(1, columns + 1), np.r_[0, columns + 1 : size]
-    total = np.empty((size, size))
-    total[inner, inner] = (weighted @ X).toarray()
-    total[inner, outer] = weighted @ shifted(others, shift[columns:], slice(0, rows)).T
+    total = zeros_like(corner, size, size)
+    if tier.compiled:
+        from leastwise.kernels.sparse_gram_compiled import sparse_products
+
+        products = sparse_products(X.tocsr(), lines, weights, tier.precise)
+        total[inner, inner], total[inner, outer] = products[:, :columns], products[:, columns:]
+    else:
+        X = X.astype(np.float64, copy=False)
+        weighted = X.T if weights is None else X.T.multiply(weights).tocsc()
+        total[inner, inner], total[inner, outer] = (weighted @ X).toarray(), weighted @ lines.T
     total[outer, inner] = total[inner, outer].T
-    total[np.ix_(outer, outer)] = gram(others, shift[columns:], weights, tier)
+    total[np.ix_(outer, outer)] = corner
     return total
 
 

@@ -15,7 +15,7 @@ from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
 
 from leastwise.arrays import Floats, Ints
-from leastwise.kernels.jit import helper, intrinsic, kernel
+from leastwise.kernels.jit import fma, helper, intrinsic, kernel
 from leastwise.kernels.twofold import Real, Twofold, rounded
 
 LANES = (
@@ -268,13 +268,6 @@ def _pointer_to(element: Any) -> Any:
 _doubles, _singles = _pointer_to(types.float64), _pointer_to(types.float32)
 
 
-@intrinsic
-def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    return types.float64(*[types.float64] * 3), lambda context, builder, signature, values: builder.fma(
-        *values
-    )
-
-
 @helper
 def _fill(table: Ints, shift: int, start: int, count: int, tile: int, line: int) -> None:
     """Copy `count` rows into the tile, less the shift, and pad them with zeros to whole vectors."""
@@ -377,7 +370,7 @@ def _make_twofold(
     if weighted:
         for r in range(count):
             product = high[r] * root[r]
-            low[r] = _fma(high[r], root[r], -product) + (low[r] * root[r] + high[r] * root_low[r])
+            low[r] = fma(high[r], root[r], -product) + (low[r] * root[r] + high[r] * root_low[r])
             high[r] = product
 
 
@@ -439,7 +432,7 @@ def _precise_gram(
             for r in range(count):
                 weight = root[r]
                 root[r] = np.sqrt(weight)
-                root_low[r] = _fma(-root[r], root[r], weight) / (2 * root[r] + 1e-300)
+                root_low[r] = fma(-root[r], root[r], weight) / (2 * root[r] + 1e-300)
         for j in range(len(table)):
             at = base + j * line
             if j:

@@ -8,16 +8,11 @@ from numba import types
 from numba.core import cgutils
 
 from leastwise.arrays import Floats, Ints
-from leastwise.kernels.jit import intrinsic, kernel
+from leastwise.kernels.jit import fma, intrinsic, kernel
 
 LANES = 4  # as in `group_gram.places`
 _TILE = 8  # rows that are shifted together, so that their stores have landed when they are read as vectors
 _AHEAD = 16  # rows between asking memory for a record and using it
-
-
-@intrinsic
-def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    return types.float64(*[types.float64] * 3), lambda context, builder, _, values: builder.fma(*values)
 
 
 @intrinsic
@@ -51,10 +46,10 @@ def _add_products(typing: Any, total: Any, a: Any, a_low: Any, b: Any, b_low: An
             for x in (a, a_low)
         )
         kind = ir.FunctionType(vector, [vector] * 3)
-        fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{LANES}f64")
+        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{LANES}f64")
         product = builder.fmul(a, b)
-        error = builder.call(fma, [a, b, builder.fneg(product)])
-        error = builder.call(fma, [a_low, b, builder.call(fma, [a, b_low, error])])
+        error = builder.call(fused, [a, b, builder.fneg(product)])
+        error = builder.call(fused, [a_low, b, builder.call(fused, [a, b_low, error])])
         new = add(old, product)
         part = subtract(new, old)
         error = add(add(subtract(old, subtract(new, part)), subtract(product, part)), add(error, old_low))
@@ -128,7 +123,7 @@ def add_rows_compiled(
                 if a != 0:
                     if len(weights):
                         weight = weights[row]
-                        a, a_low = a * weight, _fma(a, weight, -(a * weight)) + a_low * weight
+                        a, a_low = a * weight, fma(a, weight, -(a * weight)) + a_low * weight
                     for k in range(i // LANES + 1):
                         column = b + 8 * LANES * k
                         _add_products(at + 16 * LANES * k, a, a_low, column, column + 8 * padded)

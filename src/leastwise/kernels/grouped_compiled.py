@@ -1,18 +1,7 @@
 """Compiled sums within groups, always in double-double: memory, not arithmetic, sets their speed."""
 
-from typing import Any
-
-from numba import types
-
 from leastwise.arrays import Floats, Ints
-from leastwise.kernels.jit import intrinsic, kernel
-
-
-@intrinsic
-def _fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-    return types.float64(*[types.float64] * 3), lambda context, builder, signature, values: builder.fma(
-        *values
-    )
+from leastwise.kernels.jit import fma, kernel
 
 
 @kernel
@@ -27,7 +16,7 @@ def add_grouped(
         for j in range(len(lines)):
             b = lines[j, row]
             product = a * b
-            error = _fma(a, b, -product) + a_low * b
+            error = fma(a, b, -product) + a_low * b
             if len(lines_low):
                 error += a * lines_low[j, row]
             old = totals[code, 0, j]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba import njit
+from numba import njit, types
 from numba.extending import intrinsic as numba_intrinsic
 
 
@@ -27,3 +27,9 @@ def helper(function: Callable[..., Any]) -> Any:
 
 def intrinsic(function: Callable[..., Any]) -> Any:
     return numba_intrinsic(function)
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, rounded once. This one instruction cannot change, so kernels in any file may share it."""
+    return types.float64(*[types.float64] * 3), lambda context, builder, _, values: builder.fma(*values)

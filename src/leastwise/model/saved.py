@@ -16,6 +16,7 @@ import numpy as np
 from leastwise.atomic import atomic_write
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.kernels.twofold import Twofold
+from leastwise.sources.levels import Numerals
 
 VERSION = 1
 _ARRAY_TYPES = {"f": "float64", "i": "int64", "u": "int64", "b": "bool"}
@@ -85,7 +86,7 @@ def encode(value: Any) -> Any:
         }
     if isinstance(value, Mapping):
         return {key: encode(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | Numerals):
         return [encode(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
     return repr(value) if isinstance(value, float) and not math.isfinite(value) else value

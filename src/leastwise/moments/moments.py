@@ -57,7 +57,9 @@ class Moments:
                 else np.zeros((0, 0))
             )
             tables = _tables(block, panels, request) if request.keys else {}
-        return Moments(census, dense, tuple(Seen(f.levels, f.order) for f in block.factors), tables)
+        # Clusters follow the design's factors, and their levels are of no use to a pass that sums none.
+        summed = max((factor + 1 for key in request.keys for factor in key.factors), default=0)
+        return Moments(census, dense, tuple(Seen(f.levels, f.order) for f in block.factors[:summed]), tables)
 
     def merge(self, other: "Moments") -> "Moments":
         merged = [ours.merge(theirs) for ours, theirs in zip(self.levels, other.levels, strict=True)]

@@ -12,7 +12,7 @@ from leastwise.arrays import Ints
 from leastwise.design.plan import Slot
 from leastwise.errors import LeastwiseError
 from leastwise.kernels.twofold import Real, zeros_like
-from leastwise.sources.batch import Order
+from leastwise.sources.levels import Order, joined
 
 
 class Key(NamedTuple):
@@ -39,11 +39,10 @@ class Seen:
         """The levels of both, ours first, and where the other's now stand if they moved."""
         if self.names is other.names or self.names == other.names:
             return self, None
-        index = {name: code for code, name in enumerate(self.names)}
-        moves = np.array([index.setdefault(name, len(index)) for name in other.names], np.intp)
-        check_levels(len(index))
+        names, moves = joined(self.names, other.names)
+        check_levels(len(names))
         order: Order = self.order if self.order == other.order or not other.names else "text"
-        return Seen(list(index), order if self.names else other.order), moves
+        return Seen(names, order if self.names else other.order), moves
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,9 +57,10 @@ class Shape:
 
     @property
     def precise(self) -> Effort:
-        """In double-double, for which a sparse matrix is made dense a few rows at a time."""
-        n, dense = float(self.columns), self.dense if self.levels or self.dense else self.columns
-        seconds = 3e-11 * self.rows * dense**2 + 2e-10 * n**3 + 4e-10 * self.levels * n * n
+        """In double-double."""
+        n = float(self.columns)
+        sums = self.rows * (3e-11 * self.dense**2 + min(1e-8 * self.others**2, 3e-11 * n * n))
+        seconds = sums + 2e-10 * n**3 + 4e-10 * self.levels * n * n
         return Effort(seconds, 8 * n * (18 * n + 16 * self.levels))
 
     @property

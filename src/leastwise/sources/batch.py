@@ -7,9 +7,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
+from leastwise.sources.levels import Numerals, Order
 
 Kind: TypeAlias = Literal["number", "date", "bool", "text"]
-Order: TypeAlias = Literal["text", "number", "given"]
 
 # The columns to read, and what to read each as. It can differ from the source's own kind at prediction,
 # where a column of digits must be read as the text that the model was fitted on.
@@ -60,13 +60,6 @@ class Batch:
         return self.place(row) if self.place else f"row {self.start + row * self.stride + 1}"
 
 
-def in_order(codes: list[int], names: Sequence[str], order: Order) -> list[int]:
-    """Some codes, sorted as their levels are."""
-    if order == "given":
-        return codes
-    return sorted(codes, key=names.__getitem__ if order == "text" else lambda c: (float(names[c]), names[c]))
-
-
 def from_integers(values: Ints, missing: Any = None, per_unit: int = 1) -> Numbers:
     """Integers divided by `per_unit` (ticks per day, for timestamps), with no digit lost."""
     if missing is not None:
@@ -93,14 +86,15 @@ def labels_of(numbers: Numbers) -> Labels:
     values = numbers.values
     present = ~np.isnan(values)
     known = values if present.all() else values[present]
+    levels: Sequence[str]
     if numbers.low is not None:
         pairs, found = np.unique(known + 1j * numbers.low[present], return_inverse=True)
         levels = [_spell(pair.real, pair.imag) for pair in pairs.tolist()]
     else:
         distinct, found = distinct_values(known)
         short = distinct.astype(str).astype(np.float64) if values.dtype == np.float32 else distinct
-        whole = len(short) > 64 and abs(short).max() < 1e18 and (short == np.floor(short)).all()
-        levels = list(map(str, short.astype(np.int64).tolist()) if whole else map(_spell, short.tolist()))
+        whole = ((short == np.floor(short)) & (abs(short) < 1e18)).all()
+        levels = Numerals(short.astype(np.int64)) if whole else list(map(_spell, short.tolist()))
     if known is values:
         return Labels(found, levels, "number")
     codes = np.full(len(values), -1, np.intp)

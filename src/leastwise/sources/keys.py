@@ -8,7 +8,8 @@ import numpy as np
 
 from leastwise.arrays import Ints, Mask
 from leastwise.kernels.numbering import Numbering
-from leastwise.sources.batch import Column, Kind, Labels, Numbers, Order, in_order
+from leastwise.sources.batch import Column, Kind, Labels, Numbers
+from leastwise.sources.levels import Order, in_order, names_at
 
 _MICROSECONDS = 86_400 * 10**6
 
@@ -129,7 +130,7 @@ class _Levels:
     def ordered(self, numbers: Ints) -> Labels:
         """With only the levels that are used."""
         names = list(self.index)
-        used = in_order(np.unique(numbers).tolist(), names, self.order or "text")
+        used = in_order(np.unique(numbers), names, self.order or "text")
         ranks = np.zeros(len(names), np.intp)
         ranks[used] = np.arange(len(used))
-        return Labels(ranks[numbers], [names[number] for number in used], "given")
+        return Labels(ranks[numbers], names_at(used, names), "given")

@@ -16,6 +16,7 @@ from leastwise.sources.source import SAMPLE_ROWS, Part, Source
 
 BATCH_ROWS = 2**16
 _BATCH_CELLS = 2**22
+_ROWS_FOR_A_LEVEL = 4
 _UNTHREADED_CELLS = 2**21  # two such short batches take longer on threads than one does without
 
 
@@ -50,6 +51,9 @@ class TableSource(Source):
     def parts(self, request: Request) -> Iterator[Part]:
         self._prepare(request)
         most = max(min(BATCH_ROWS, _BATCH_CELLS // max(len(request), 1)), 8192)
+        # A batch yields sums for every level. Were it not long beside them, time would grow as their square.
+        texts = (self._column(name).labels() for name, kind in request.items() if kind == "text")
+        most = max(most, _ROWS_FOR_A_LEVEL * max((len(labels.levels) for labels in texts), default=0))
         count = 1 if self.is_one_batch(request) else -(-self.rows // most)
         return (
             partial(self._batch, request, rows) for rows in chunks(self.rows, -(-self.rows // count) or 1)
