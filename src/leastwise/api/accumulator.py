@@ -120,7 +120,7 @@ class Accumulator:
     def add(self, batch: Any) -> "Accumulator":
         """Add the rows of a frame, a file or any other table. After an error, nothing has been added."""
         settings, (running, treatment, provenance) = self.settings, self._state
-        source = require_table(batch).with_na(provenance.na)
+        source = require_table(batch).following(provenance)
         if running.based is None:
             given = Given(settings.treatment.weights, None, settings.intercept)
             prepared = prepare(settings.formula, _FirstBatch(source), given, settings.treatment)
@@ -129,8 +129,10 @@ class Accumulator:
         else:
             design = running.based.design
         summariser = Summariser(design, treatment, settings.forgetting)
-        running = summariser.extend(running, with_names(source, list(design.request(summariser.reading))))
-        provenance = _both(provenance, Provenance(tuple(source.assumptions()), (), tuple(source.na)))
+        names = list(design.request(summariser.reading))
+        running = summariser.extend(running, with_names(source, names))
+        newer = Provenance(tuple(source.assumptions()), **vars(source.conventions(names)))
+        provenance = _both(provenance, newer)
         self._state = _State(running, treatment, provenance)
         return self
 
@@ -283,5 +285,5 @@ def _terms(design: Any) -> Any:
 
 def _both(one: Provenance, other: Provenance) -> Provenance:
     """The newest guesses about reading, and every spelling of a missing value."""
-    na = tuple(dict.fromkeys(one.na + other.na))
-    return Provenance(other.assumptions or one.assumptions, one.left_out or other.left_out, na)
+    assumptions, left_out = other.assumptions or one.assumptions, one.left_out or other.left_out
+    return replace(one.updated(other), assumptions=assumptions, left_out=left_out)

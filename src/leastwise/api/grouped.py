@@ -107,7 +107,7 @@ class Groups(GroupResults):
         return np.concatenate(fits)
 
     def predictor(self, data: Any, unseen: str) -> tuple[Source, GroupPredictor]:
-        source = with_names(require_table(data).with_na(self.provenance.na), self.design.inputs + self.by)
+        source = with_names(require_table(data).following(self.provenance), self.design.inputs + self.by)
         return source, GroupPredictor(self, unseen, source.rows)
 
     def save(self, path: str | os.PathLike[str]) -> None:

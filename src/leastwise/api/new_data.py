@@ -40,7 +40,7 @@ def new_source(
         X = _matrix(data, len(design.inputs))
         source = columns_source(X.toarray() if is_sparse(X) else X, design.inputs)
     else:
-        source = require_table(data).with_na(result.provenance.na)
+        source = require_table(data).following(result.provenance)
     source = with_names(source, design.inputs + (design.outputs if targets and not positional else []))
     arrays = {} if values is None else {name: values[:, j] for j, name in enumerate(design.outputs)}
     column = used if used is not None and used in source.kinds else None

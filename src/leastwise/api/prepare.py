@@ -42,8 +42,9 @@ class Prepared:
 
     def provenance(self) -> Provenance:
         """Ask after the fit: a file's assumptions grow as it is read."""
-        source = self.problem.source
-        return Provenance(tuple(source.assumptions()), self.left_out, tuple(source.na))
+        source, design = self.problem.source, self.problem.design
+        conventions = source.conventions(design.request(self.problem.reading))
+        return Provenance(tuple(source.assumptions()), self.left_out, **vars(conventions))
 
 
 def prepare(first: Any, second: Any, given: Given, treatment: Treatment) -> Prepared:

@@ -26,7 +26,7 @@ def input_rows(
 def with_originals(source: FileSource, provenance: Provenance, output: str | None) -> FileSource:
     """The source, read as the model's own was, with every cell kept for the output."""
     typed = output is not None and output.lower().endswith(PARQUET)
-    return source.with_na(provenance.na).with_originals(typed)
+    return source.following(provenance).with_originals(typed)
 
 
 def beside(batch: Batch, columns: Mapping[str, Any]) -> pl.DataFrame:

@@ -17,19 +17,17 @@ from leastwise.options.fit import Treatment
 from leastwise.options.penalty import Penalty
 from leastwise.solvers.history import History
 from leastwise.solvers.solution import Geometry, Solution
+from leastwise.sources.conventions import Conventions
 
 _LARGEST_COVARIANCE = 12_000
 
 
 @dataclass(frozen=True)
-class Provenance:
+class Provenance(Conventions):
     """How the table was read."""
 
     assumptions: tuple[str, ...] = ()
-    left_out: tuple[str, ...] = field(
-        default=(), metadata={"saved": False}
-    )  # the columns that `.` passed over
-    na: tuple[str, ...] = ()  # spellings of missing, which hold at prediction too
+    left_out: tuple[str, ...] = field(default=(), metadata={"saved": False})  # what `.` passed over
 
     @property
     def remarks(self) -> list[str]:

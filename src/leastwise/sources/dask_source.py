@@ -1,6 +1,6 @@
 """A source whose pieces are read where Dask puts them. Only the results of steps travel."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from leastwise.errors import LeastwiseError, import_extra
 from leastwise.sources.batch import Batch, Kind, Request
+from leastwise.sources.conventions import Conventions
 from leastwise.sources.joined import JoinedSource, mismatch
 from leastwise.sources.lazy_mapping import LazyMapping
 from leastwise.sources.numpy_columns import library_of
@@ -49,9 +50,8 @@ class DaskSource(Source):
     def _estimate(self) -> int:
         return self._rows()
 
-    @property
-    def na(self) -> Sequence[str]:
-        return self.like.na
+    def conventions(self, names: Iterable[str]) -> Conventions:
+        return self.like.conventions(names)
 
     def assumptions(self) -> Sequence[str]:
         return self.like.assumptions()

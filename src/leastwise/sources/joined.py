@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from leastwise.errors import LeastwiseError
 from leastwise.sources.batch import Batch, Kind, Request
+from leastwise.sources.conventions import Conventions
 from leastwise.sources.lazy_mapping import LazyMapping
 from leastwise.sources.numpy_columns import Stored, store
 from leastwise.sources.source import Part, Source
@@ -52,9 +53,8 @@ class JoinedSource(Source):
     def assumptions(self) -> Sequence[str]:
         return self.inner.assumptions()
 
-    @property
-    def na(self) -> Sequence[str]:
-        return self.inner.na
+    def conventions(self, names: Iterable[str]) -> Conventions:
+        return self.inner.conventions(names)
 
     def identifiers(self) -> Mapping[str, str]:
         return self.inner.identifiers()

@@ -12,6 +12,7 @@ from leastwise.errors import LeastwiseError, quoted, suggestion
 from leastwise.kernels.threads import run_in_order, single_blas_thread
 from leastwise.progress import progress
 from leastwise.sources.batch import Batch, Kind, Request
+from leastwise.sources.conventions import Conventions
 
 T = TypeVar("T")
 Part: TypeAlias = Callable[[], Batch]
@@ -58,13 +59,12 @@ class Source(ABC):
         """What was guessed in order to read the table, in a line for the summary."""
         return ()
 
-    @property
-    def na(self) -> Sequence[str]:
-        """The extra spellings of a missing value that the caller gave."""
-        return ()
+    def conventions(self, names: Iterable[str]) -> Conventions:
+        """How these columns are written, if they are read from text."""
+        return Conventions()
 
-    def with_na(self, na: Sequence[str]) -> "Source":
-        """A source that also reads these as missing, if it reads text at all."""
+    def following(self, conventions: Conventions) -> "Source":
+        """A source that keeps to them, wherever its own options and cells leave the matter open."""
         return self
 
     def identifiers(self) -> Mapping[str, str]:

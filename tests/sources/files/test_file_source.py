@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from leastwise.errors import LeastwiseError
+from leastwise.sources.conventions import Conventions
 from leastwise.sources.files.read import read
 from tests.sources.files.reading import columns_of, load, one_column, refusal
 
@@ -157,9 +158,9 @@ def test_originals_are_the_cells_as_written(save):
 
 def test_a_model_adds_its_spellings_of_missing(save):
     source = read(save("x,g\n-999,NA\n1,a\n"), na="NA")
-    assert columns_of(source.with_na(["-999"])) == {"x": [None, 1], "g": [None, "a"]}
-    assert originals(source.with_originals().with_na(["-999"])).row(0) == ("-999", "NA")
-    assert (list(source.na), columns_of(source)["x"]) == (["NA"], [-999, 1])
+    assert columns_of(source.following(Conventions(na=("-999",)))) == {"x": [None, 1], "g": [None, "a"]}
+    assert originals(source.with_originals().following(Conventions(na=("-999",)))).row(0) == ("-999", "NA")
+    assert (list(source.conventions([]).na), columns_of(source)["x"]) == (["NA"], [-999, 1])
 
 
 def test_types_of_originals_are_proved_on_every_row(save, small_blocks):

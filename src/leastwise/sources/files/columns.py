@@ -42,10 +42,10 @@ class ColumnReader:
         self,
         table: Table,
         options: ReadOptions,
-        hints: Mapping[str, Style] | None = None,
+        hints: Mapping[str, str | None] | None = None,
         settle: Settle | None = None,
     ) -> None:
-        """`hints` are the styles in an earlier file, which decide the marks that this one leaves open."""
+        """`hints` are an earlier file's readings, by casefolded name. They decide what is left open."""
         self.table, self.options, self.hints, self.settle = table, options, hints or {}, settle
         self.styles: dict[str, Style] = {}
         self.na = [cell.strip() for cell in options.na or ()]
@@ -61,7 +61,8 @@ class ColumnReader:
     def judge(self, cells: pl.Series) -> Style:
         if cells.dtype != pl.String:
             return Style(None if cells.dtype == pl.Null else kind_of(cells.dtype))
-        style = guess_style(self._without_na(cells).drop_nulls(), self.options)
+        hint = self.hints.get(cells.name.casefold())
+        style = guess_style(self._without_na(cells).drop_nulls(), self.options, hint)
         return style if style.kind == "date" or not self.table.native else replace(style, kind="text")
 
     def is_plain(self, name: str) -> bool:
@@ -72,6 +73,13 @@ class ColumnReader:
         """The column's decimal mark, where a guess does no harm."""
         style = self.style(name)
         return "." if style.plain and not self.options.decimal else self._marks(name, commas=True)[0]
+
+    def reading(self, name: str) -> str | None:
+        """The column's order of day and month, or its decimal mark if that is a comma."""
+        style = self.style(name)
+        if style.kind != "number" or self.table.head.frame[name].dtype != pl.String:
+            return style.reading
+        return "," if self._marks(name, commas=not style.plain) == (",",) else None
 
     def read(self, chunk: Chunk, name: str, kind: Kind, book: LabelBook) -> Column:
         cells = chunk.frame[name]
@@ -192,8 +200,8 @@ class ColumnReader:
             return (self.options.decimal,)
         if style.kind == "number" and len(style.readings) == 1:
             return style.readings
-        hint = self.hints.get(name)
-        shown = self._marks_beside(name) or set(hint.readings if hint and hint.kind == "number" else ())
+        hint = self.hints.get(name.casefold())
+        shown = self._marks_beside(name) or {mark for mark in ".," if mark == hint}
         if shown == {"."} or (shown == {","} and (commas or sep != ",")):
             return tuple(shown)
         european = sep == ";" or style.unit in ("€", "EUR") or style.grouped or self._marks_beside(name)

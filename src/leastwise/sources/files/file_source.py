@@ -1,6 +1,6 @@
 """One or more files as a `Source`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -14,6 +14,7 @@ import polars as pl
 from leastwise.errors import LeastwiseError, printable, quoted, suggestion
 from leastwise.kernels.threads import thread_count
 from leastwise.sources.batch import Batch, Column, Kind, Request
+from leastwise.sources.conventions import Conventions
 from leastwise.sources.files.columns import ColumnReader
 from leastwise.sources.files.formats import open_table
 from leastwise.sources.files.identifiers import find_identifiers
@@ -22,7 +23,6 @@ from leastwise.sources.files.labels import LabelBook
 from leastwise.sources.files.lookahead import Lookahead
 from leastwise.sources.files.options import ReadOptions, split_names
 from leastwise.sources.files.originals import proven_types, with_types
-from leastwise.sources.files.styles import Style
 from leastwise.sources.files.table import Chunk, ChunkTask
 from leastwise.sources.files.totals import Totals
 from leastwise.sources.lazy_mapping import LazyMapping
@@ -47,7 +47,7 @@ class FileSource(Source):
         self._book = LabelBook(self.options)
         self._notes: dict[str, None] = {}
         self._cache: dict[tuple[str, Kind], Column] = {}
-        self._hints: Mapping[str, Style] = {}
+        self._hints: Mapping[str, str | None] = {}  # as `ColumnReader` takes them
         self._originals = self._typed = False
 
     def __repr__(self) -> str:
@@ -122,17 +122,27 @@ class FileSource(Source):
         ]
         return find_identifiers(self._first.table, labels)
 
-    @property
-    def na(self) -> Sequence[str]:
-        return self.options.na or ()
+    def conventions(self, names: Iterable[str]) -> Conventions:
+        readings = {name: self._first.reading(name) for name in names if name in self.kinds}
+        return self._asked().updated(Conventions(readings={k: v for k, v in readings.items() if v}))
 
-    def with_na(self, na: Sequence[str]) -> "FileSource":
-        more = [cell for cell in na if cell not in self.na]
-        if not more:
+    def following(self, conventions: Conventions) -> "FileSource":
+        both = conventions.updated(self._asked())
+        options = replace(
+            self.options, na=list(both.na) or None, date_format=both.date_format, label_case=both.label_case
+        )
+        hints = {name.casefold(): reading for name, reading in both.readings.items()}
+        if options == self.options and hints.items() <= self._hints.items():
             return self
-        twin = FileSource(self._given, replace(self.options, na=[*self.na, *more]))
-        vars(twin).update(name=self.name, _files=self._files, _lookahead=self._lookahead, _hints=self._hints)
+        twin = FileSource(self._given, options)
+        vars(twin).update(name=self.name, _files=self._files, _hints={**self._hints, **hints})
         return twin.with_originals(self._typed) if self._originals else twin
+
+    def _asked(self) -> Conventions:
+        given = self.options
+        return Conventions(
+            na=tuple(given.na or ()), date_format=given.date_format, label_case=given.label_case
+        )
 
     def with_originals(self, typed: bool = False) -> "FileSource":
         """This source with `Batch.original` filled in, for prediction.
@@ -149,7 +159,7 @@ class FileSource(Source):
 
     def split(self) -> list["FileSource"]:
         """A picklable source for each file, with the columns, their kinds and their styles settled."""
-        kinds, hints = dict(self.kinds), {name: self._first.style(name) for name in self.kinds}
+        kinds, hints = dict(self.kinds), dict(self._later_hints)
         pieces = [FileSource(file.path, self.options) for file in self._files]
         for piece, file in zip(pieces, self._files, strict=True):
             vars(piece).update(
@@ -169,17 +179,21 @@ class FileSource(Source):
 
     @cached_property
     def _lookahead(self) -> Lookahead:
-        return Lookahead(self._files, self.options)
+        return Lookahead(self._files, self.options, self._hints)
 
-    def _open(self, file: InputFile, hints: Mapping[str, Style]) -> ColumnReader:
+    def _open(self, file: InputFile, hints: Mapping[str, str | None]) -> ColumnReader:
         return ColumnReader(open_table(file, self.options), self.options, hints, self._lookahead.reading)
 
     def _readers(self) -> Iterator[ColumnReader]:
         """Later files are opened afresh in each pass, so that memory does not grow with their number."""
         yield self._first
-        hints = LazyMapping(list(self.kinds), self._first.style)
         for file in self._files[1:]:
-            yield self._open(file, hints)
+            yield self._open(file, self._later_hints)
+
+    @property
+    def _later_hints(self) -> Mapping[str, str | None]:
+        names = {name.casefold(): name for name in self.kinds}
+        return LazyMapping(names, lambda key: self._first.style(names[key]).reading or self._hints.get(key))
 
     def _kind(self, name: str) -> Kind:
         if name in self._categorical:

@@ -36,11 +36,19 @@ class Style:
     leaning: str = ""  # a mark shown by so few cells that they may be slips
     grouped: bool = False  # whether points look like those of thousands, as in 2.110 beside 896
 
+    @property
+    def reading(self) -> str | None:
+        """The only one that fits."""
+        return self.readings[0] if len(self.readings) == 1 else None
 
-def guess_style(cells: pl.Series, options: ReadOptions) -> Style:
-    """`cells` has no nulls. A column that is mostly numbers is numeric, so that a typo gets named."""
+
+def guess_style(cells: pl.Series, options: ReadOptions, hint: str | None = None) -> Style:
+    """`cells` has no nulls. A column that is mostly numbers is numeric, so that a typo gets named.
+
+    `hint` is the column's reading in an earlier file.
+    """
     if options.date_format and _count(read_formatted(cells, options.date_format)) > len(cells) / 2:
-        return Style("date", _date_orders(cells, options))
+        return Style("date", _date_orders(cells, options, hint))
     plain = cells.cast(pl.Float64, strict=False)
     odd = cells.filter(plain.is_null()).unique(maintain_order=True) if plain.null_count() else cells.clear()
     words = odd.head(_JUDGED_CELLS).to_list()
@@ -70,7 +78,7 @@ def guess_style(cells: pl.Series, options: ReadOptions) -> Style:
     if 2 * count >= len(cells) or _distinct(numbers[marks[0]]) >= max(_MANY_NUMBERS, 2 * len(odd)):
         return replace(_mark_evidence(cells, numbers, marks), unit=unit)
     if 2 * sum(map(may_be_date, words)) >= len(words):
-        orders = _date_orders(cells, options)
+        orders = _date_orders(cells, options, hint)
         if 2 * _count(read_dates(cells, orders[0])) >= len(cells):
             return Style("date", orders)
         if all(map(starts_as_date, words)):  # with a time that only --date-format can explain
@@ -130,7 +138,7 @@ def _is_boolean(words: set[str], has_gaps: bool) -> bool:
     return len({TRUTH[word] for word in lower}) == 2 and (has_gaps or len(words) > 2)
 
 
-def _date_orders(cells: pl.Series, options: ReadOptions) -> tuple[str, ...]:
+def _date_orders(cells: pl.Series, options: ReadOptions, hint: str | None) -> tuple[str, ...]:
     given = order_of(options.date_format or "")
     if given:
         return (given,)
@@ -140,7 +148,7 @@ def _date_orders(cells: pl.Series, options: ReadOptions) -> tuple[str, ...]:
     distinct = cells.unique()
     orders, _ = _best(("dmy", "mdy", "ymd"), lambda order: read_dates(distinct, order))
     if "dmy" in orders and first[:3].rstrip("0123456789").endswith("."):
-        return ("dmy",)  # dates with dots put the day first
+        return (hint if hint and hint in orders else "dmy",)  # dates with dots usually put the day first
     if "/" in first and len(orders) > 1:
         return tuple(order for order in orders if order != "ymd")
     return orders
