@@ -175,16 +175,14 @@ class Predictor:
             and layout.design.fills is not None
             and MISSING in labels.levels
         ):
-            unknown &= labels.codes != labels.levels.index(
-                MISSING
-            )  # a gap that training never had is averaged
+            # A gap that training never had is averaged.
+            unknown &= labels.codes != labels.levels.index(MISSING)
         if self.unseen == "error" and unknown.any():
             row = int(unknown.argmax())
             level = labels.levels[labels.codes[row]]
             raise LeastwiseError(
                 f"{rows.block.locate(row)}, {quoted(layout.design.factors[factor].label)}: the model has not "
-                "seen "
-                f'the level {quoted(level)}. {suggestion(level, levels[:2000])} Or choose unseen="missing" '
-                'or "average" (--unseen).'
+                f"seen the level {quoted(level)}. {suggestion(level, levels[:2000])} Or choose "
+                'unseen="missing" or "average" (--unseen).'
             )
         return unknown

@@ -130,7 +130,7 @@ class _Levels:
     def ordered(self, numbers: Ints) -> Labels:
         """With only the levels that are used."""
         names = list(self.index)
-        used = in_order(np.unique(numbers), names, self.order or "text")
+        used = in_order(np.flatnonzero(np.bincount(numbers)), names, self.order or "text")
         ranks = np.zeros(len(names), np.intp)
         ranks[used] = np.arange(len(used))
         return Labels(ranks[numbers], names_at(used, names), "given")

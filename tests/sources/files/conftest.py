@@ -1,6 +1,6 @@
 import pytest
 
-from leastwise.sources.files import blocks
+from leastwise.sources.files import blocks, file_source
 
 
 @pytest.fixture
@@ -19,3 +19,4 @@ def save(tmp_path, monkeypatch):
 def small_blocks(monkeypatch):
     """Makes a few hundred rows stream as a large file does."""
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 1024)
+    monkeypatch.setattr(file_source, "KEPT_CELLS", 0)

@@ -13,6 +13,7 @@ import pytest
 
 from leastwise.errors import LeastwiseError
 from leastwise.sources.conventions import Conventions
+from leastwise.sources.files import blocks, file_source
 from leastwise.sources.files.read import read
 from tests.sources.files.reading import columns_of, load, one_column, refusal
 
@@ -127,8 +128,18 @@ def test_standard_input_can_be_read_twice(monkeypatch, small_blocks):
     assert source.paths == []
 
 
+def test_a_few_blocks_are_parsed_once(save, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1024)
+    source = read(save(TEXT))
+    assert columns_of(source) == COLUMNS
+    monkeypatch.delattr(pl, "read_csv")
+    assert columns_of(source) == COLUMNS
+
+
+@pytest.mark.parametrize("kept", [0, 10_000])
 @pytest.mark.parametrize("rows", [5, 1000])
-def test_a_file_that_changes_between_passes(save, small_blocks, rows):
+def test_a_file_that_changes_between_passes(save, small_blocks, monkeypatch, rows, kept):
+    monkeypatch.setattr(file_source, "KEPT_CELLS", kept)
     source = read(save("".join(LINES[:rows])))
     columns_of(source)
     save("".join(LINES[:rows]).replace("0.5", "9.5"))

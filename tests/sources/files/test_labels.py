@@ -56,3 +56,14 @@ def test_identifiers(save):
         "x5": "unnamed and mostly empty",
     }
     assert "name" not in read(path, categorical="name").identifiers()
+
+
+@pytest.mark.parametrize("odd", ["7", "007", "+7", "9007199254740993"])
+def test_whole_numbers_as_labels_keep_their_spelling(save, odd):
+    path = save(one_column(["10", odd, "", "-9", "10"]))
+    assert load(path, categorical="x")["x"] == ["10", odd, None, "-9", "10"]
+    assert load(path, categorical="x", na=-9)["x"] == ["10", odd, None, None, "10"]
+
+
+def test_case_is_checked_across_blocks(save, small_blocks):
+    assert "line 602" in refusal(save(one_column(["Lyon", "Nice"] * 300 + ["NICE"])))

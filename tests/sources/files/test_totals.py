@@ -70,6 +70,17 @@ def test_unlabelled_totals_of_a_long_file(save, small_blocks):
     assert "line 1002 may be a totals row" in refusal(save(HEADER + LONG + ",4500,1500\n"))
 
 
+@pytest.mark.parametrize(
+    ("last", "doubted"), [("9000,9000,1,1", True), ("9000,1,1,1", False), ("9000,,,1", True)]
+)
+def test_a_last_row_is_doubted_if_half_its_figures_dwarf_the_rest(save, small_blocks, last, doubted):
+    path = save("a,b,c,d\n" + "".join(f"{n % 10},{n % 4},{n % 3},{n % 5}\n" for n in range(1000)) + last)
+    if doubted:
+        assert "dwarfs the rest" in refusal(path)
+    else:
+        assert load(path)["a"][-1] == 9000
+
+
 def test_subtotals_all_through_a_long_file(save, small_blocks):
     source = read(save(HEADER + (BODY + "Subtotal,15,150\n") * 100))
     assert columns_of(source, {"a": "number"})["a"] == A * 100

@@ -3,16 +3,18 @@
 import codecs
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from leastwise import limits
+from leastwise.arrays import Ints
 from leastwise.errors import LeastwiseError
+from leastwise.sources.files.bitmaps import bitmap, count_before
 from leastwise.sources.files.inputs import InputFile
 
 BLOCK_BYTES = 4 * 2**20
 NEWLINE, RETURN, QUOTE = b'\n\r"'
-_ESCAPES_AS_SPACES = bytes.maketrans(b"\x1b\x07", b"  ")  # pasted terminal codes do not make a table binary
 
 
 @dataclass(frozen=True)
@@ -22,19 +24,22 @@ class Block:
     done: float
     last: bool
 
+    @cached_property
+    def newlines(self) -> Ints:
+        return bitmap(self.data, NEWLINE)
+
     def line_at(self, offset: int) -> int:
-        return self.line + int(np.count_nonzero(np.frombuffer(self.data, np.uint8)[:offset] == NEWLINE))
+        return self.line + int(count_before(self.newlines, np.array([offset]))[0])
 
 
 def detect_encoding(file: InputFile) -> str:
     import chardet
 
     with file.open() as (read, _):
-        data = read(BLOCK_BYTES)
+        # Pasted terminal codes do not make a table binary.
+        data = read(BLOCK_BYTES).replace(b"\x1b", b" ").replace(b"\x07", b" ")
     allowed = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-    found = chardet.detect(
-        data.translate(_ESCAPES_AS_SPACES), include_encodings=allowed, max_bytes=BLOCK_BYTES
-    )["encoding"]
+    found = chardet.detect(data, include_encodings=allowed, max_bytes=BLOCK_BYTES)["encoding"]
     if found is None:
         raise LeastwiseError(
             f"{file.name} is not text, Parquet, Arrow or a spreadsheet. Save it as CSV or, if it is text, "
@@ -53,8 +58,7 @@ def read_blocks(
     """At least one block, from line `skip + 1`. `record_end` finds the end of the last whole record."""
     decoder = codecs.getincrementaldecoder(encoding)()
     line, rest = 1, b""
-    # Once it has freed an array this large, glibc keeps the memory of smaller ones instead of mapping it
-    # anew.
+    # Once it has freed an array this large, glibc reuses the memory of smaller ones.
     np.empty(7 * BLOCK_BYTES, np.uint8)
     with file.open() as (read, fraction):
         raw = read(BLOCK_BYTES)
@@ -64,9 +68,11 @@ def read_blocks(
                 raw, ahead = raw + ahead, b""
             last = not ahead
             try:
-                data = rest + (raw if encoding == "utf-8" else decoder.decode(raw, last).encode())
+                raw = raw if encoding == "utf-8" else decoder.decode(raw, last).encode()
             except UnicodeError as error:
                 raise undecodable(file, encoding, line + rest.count(b"\n"), error) from error
+            cut = len(raw) if last else after_last_line(raw) or len(raw)  # which usually spares a second copy
+            data = rest + memoryview(raw)[:cut]
             data = _plain_line_ends(data.removeprefix(codecs.BOM_UTF8) if line == 1 else data)
             if last:
                 data = data.rstrip(b"\x1a")  # the end-of-file mark of DOS
@@ -80,7 +86,7 @@ def read_blocks(
                     f"{file.name} line {line} is longer than the limit of {limits.LINE_BYTES // 2**20} MB, "
                     "or opens a quote that is never closed. Check that the file is a table, and fix the line."
                 )
-            data, rest = data[:end], data[end:]
+            data, rest = data[:end], data[end:] + raw[cut:]
             if last:
                 file.check_unchanged()
                 yield Block(data, line, 1.0, True)

@@ -1,6 +1,7 @@
 """Parquet and Arrow IPC, read in slices of rows."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -24,7 +25,8 @@ def open_columnar(file: InputFile, form: Literal["parquet", "ipc", "stream"], op
             stored = spool(read, file.name)
     with file.reading():
         scan = _scan(stored, form)
-        own = scan.collect_schema().names()
+        schema = scan.collect_schema()
+        own = schema.names()
         check_width(len(own), file.name)
         rows: int = scan.select(pl.len()).collect().item()
     names = column_names(renamed(len(own), options.names) if options.names else own, file.name)
@@ -44,7 +46,17 @@ def open_columnar(file: InputFile, form: Literal["parquet", "ipc", "stream"], op
         for start in range(0, rows, step):
             yield partial(read_slice, start, min(start + step, rows), wanted)
 
-    head = read_slice(0, min(rows, max(_HEAD_CELLS // max(len(names), 50), 10)), names)
+    top = min(rows, max(_HEAD_CELLS // max(len(names), 50), 10))
+    # The head is for judging columns. Floats need no judging, and even a few cost a whole page to unpack.
+    types = dict(zip(names, schema.dtypes(), strict=True))
+    judged = [name for name in names if top == rows or name == _PANDAS_INDEX or not types[name].is_float()]
+    head = read_slice(0, top, judged)
+    if len(judged) < len(names):
+        cells = head.frame.to_dict()
+        unread = {kind: pl.Series(dtype=kind).clear(top) for kind in set(types.values()) if kind.is_float()}
+        head = replace(
+            head, frame=pl.DataFrame({n: cells[n] if n in cells else unread[types[n]] for n in names})
+        )
     return Table(file, head, rows, chunks, unnamed=[_PANDAS_INDEX], native=True)
 
 

@@ -49,9 +49,7 @@ class ColumnReader:
         self.table, self.options, self.hints, self.settle = table, options, hints or {}, settle
         self.styles: dict[str, Style] = {}
         self.na = [cell.strip() for cell in options.na or ()]
-        self.na_values = (
-            pl.Series(self.na, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls().to_list()
-        )
+        self.na_values = self.na and pl.Series(self.na).cast(pl.Float64, strict=False).drop_nulls().to_list()
 
     def style(self, name: str) -> Style:
         if name not in self.styles:
@@ -123,7 +121,9 @@ class ColumnReader:
 
     def _labels(self, cells: pl.Series) -> Labels:
         numeric = cells.dtype == pl.String and self.style(cells.name).kind == "number"
-        if numeric:  # codes: NA is still missing, and 3.0 is 3
+        if numeric and (whole := _whole_numbers(cells)) is not None:
+            cells, numeric = whole, False
+        elif numeric:  # codes: NA is still missing, and 3.0 is 3
             cells = self._without_na(cells).str.strip_chars(BLANKS).str.replace(r"^(-?[0-9]+)\.00?$", "${1}")
             cells = cells.set(_is_missing(cells).fill_null(False), None)
         labels = column_of(cells, "text")
@@ -258,6 +258,12 @@ class ColumnReader:
 def _are_digit_dates(cells: pl.Series) -> bool:
     first = next(filter(None, cells.head(5)), "")
     return re.match(_DIGIT_DATE, first) is not None and bool(cells.str.contains(_DIGIT_DATE).all())
+
+
+def _whole_numbers(cells: pl.Series) -> pl.Series | None:
+    """None unless every cell is one, in its usual spelling: 007 is not the label 7."""
+    numbers = cells.cast(pl.Int64, strict=False)
+    return numbers if numbers.cast(pl.String).equals(cells) else None
 
 
 def _is_missing(cells: pl.Series) -> pl.Series:

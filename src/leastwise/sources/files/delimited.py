@@ -1,5 +1,6 @@
 """CSV and its kin. Polars parses each block; the shape of every record is checked here first."""
 
+from codecs import BOM_UTF8
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -8,9 +9,9 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from leastwise.arrays import Mask
+from leastwise.arrays import Ints, Mask
 from leastwise.errors import LeastwiseError, quoted
-from leastwise.sources.files.blocks import RETURN, Block, after_last_line, read_blocks, text_of
+from leastwise.sources.files.blocks import QUOTE, RETURN, Block, after_last_line, read_blocks, text_of
 from leastwise.sources.files.inputs import InputFile
 from leastwise.sources.files.layout import Layout, find_layout
 from leastwise.sources.files.margins import FOOTNOTE_ROWS, count_footnotes, is_rule
@@ -24,6 +25,16 @@ from leastwise.sources.files.separator import (
     is_spaces,
 )
 from leastwise.sources.files.table import Chunk, ChunkTask, Table, may_have_lost_digits
+
+
+def _one_of(some: bytes) -> Mask:
+    """A table that tells these bytes from the others."""
+    table = np.zeros(256, bool)
+    table[list(some)] = True
+    return table
+
+
+_RULERS = _one_of(b"-=:")
 
 
 def open_delimited(file: InputFile, first: Block, encoding: str, options: ReadOptions) -> Table:
@@ -126,32 +137,33 @@ class _Reader:
 
     def _suspects(self, records: Records) -> Mask:
         """The few records that need a closer look, from their widths and their first and last bytes."""
-        codes = np.frombuffer(records.block.data, np.uint8)
-        starts, ends = records.starts, records.ends
-        ends = ends - (codes[ends - 1] == RETURN)
-        first, second, last = codes[starts], codes.take(starts + 1, mode="clip"), codes[ends - 1]
-        filler = np.zeros(256, bool)
-        filler[list(b' \t\r\n"' + self.mark)] = True
-        suspects: Mask = (ends == starts) | (filler[first] & filler[second] & filler[last])
-        ruler = np.zeros(256, bool)
-        ruler[list(b"-=:")] = True
-        third, fourth = codes.take(starts + 2, mode="clip"), codes.take(starts + 3, mode="clip")
-        suspects |= ruler[third] & (ruler[second] | ruler[fourth])
+        codes, filler = np.frombuffer(records.block.data, np.uint8), _one_of(b' \t\r\n"' + self.mark)
         extra = records.fields - self.layout.width
+        suspects: Mask = (extra < 0) | (extra > 64)
         if extra.any():
-            suspects |= extra < 0
+            ends = records.ends - (codes[records.ends - 1] == RETURN)
             for back in range(1, int(min(extra.max(), 64)) + 1):  # extra cells must be bare separators
                 suspects |= (extra >= back) & (codes.take(ends - back, mode="clip") != self.mark[0])
-            suspects |= extra > 64
-        # A header that `cat` has repeated starts, and usually goes on, as the first one did.
-        name = self.header[0].encode()[:4] if self.header else b""
-        if name:
-            rows = np.flatnonzero((first == name[0]) | (second == name[0]) | (first == 0xEF))
-            offsets = starts[rows] + np.where(first[rows] == 0xEF, 3, 0)
-            offsets += codes.take(offsets, mode="clip") == ord('"')
-            found = codes.take(offsets[:, None] + np.arange(len(name)), mode="clip")
-            after = codes.take(offsets + len(self.header[0].encode()), mode="clip")
-            suspects[rows[(found == np.frombuffer(name, np.uint8)).all(axis=1) & filler[after]]] = True
+
+        def holds(table: Mask, places: Ints) -> Mask:
+            return table.take(codes.take(places, mode="clip"))
+
+        # Each test looks at one byte of every record, and then at more bytes of the few that pass.
+        rows = np.flatnonzero(holds(_RULERS, records.starts + 2))
+        suspects[rows] |= holds(_RULERS, records.starts[rows] + 1) | holds(_RULERS, records.starts[rows] + 3)
+        name = self.header[0].encode() if self.header else b""
+        rows = np.flatnonzero(holds(filler | _one_of(name[:1] + BOM_UTF8[:1]), records.starts))
+        starts, ends = records.starts[rows], records.ends[rows]
+        ends -= codes[ends - 1] == RETURN
+        blank = holds(filler, starts) & holds(filler, starts + 1) & holds(filler, ends - 1)
+        suspects[rows] |= (ends == starts) | blank
+        if name:  # a header that `cat` has repeated starts, and usually goes on, as the first one did
+            starts += np.where(codes[starts] == BOM_UTF8[0], 3, 0)
+            starts += codes.take(starts, mode="clip") == QUOTE
+            same = holds(filler, starts + len(name))
+            for offset, byte in enumerate(name[:4]):
+                same &= codes.take(starts + offset, mode="clip") == byte
+            suspects[rows] |= same
         return suspects
 
     def _ragged(self, line: int, cells: list[str]) -> LeastwiseError:

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from leastwise.errors import LeastwiseError, printable, quoted, suggestion
-from leastwise.kernels.threads import thread_count
+from leastwise.kernels.threads import run_in_order, thread_count
 from leastwise.sources.batch import Batch, Column, Kind, Request
 from leastwise.sources.conventions import Conventions
 from leastwise.sources.files.columns import ColumnReader
@@ -30,6 +30,7 @@ from leastwise.sources.polars_columns import check_not_forked
 from leastwise.sources.source import Part, Source
 
 SAMPLE_ROWS = 1000
+KEPT_CELLS = 4_000_000  # so few are parsed once, however many passes there are
 _MOST_THREADS = 6  # each holds about 25 MB, and one thread must feed them all
 _SEARCHED_CHUNKS = 32  # for the first cell of a column that starts empty
 
@@ -43,10 +44,11 @@ class FileSource(Source):
         shown = ["standard input" if path == "-" else printable(path) for path in self._given]
         self.name = shown[0] + (f" and {len(shown) - 1:,} more" if len(shown) > 1 else "")
         cores = thread_count()
-        self.threads = min(cores + (cores > 1), _MOST_THREADS)  # one is usually waiting for Polars
+        self.threads = min(cores + 2 * (cores > 1), _MOST_THREADS)  # some are waiting for Polars
         self._book = LabelBook(self.options)
         self._notes: dict[str, None] = {}
         self._cache: dict[tuple[str, Kind], Column] = {}
+        self._kept: dict[object, list[Batch]] = {}  # for the latest request
         self._hints: Mapping[str, str | None] = {}  # as `ColumnReader` takes them
         self._originals = self._typed = False
 
@@ -55,7 +57,7 @@ class FileSource(Source):
 
     def __getstate__(self) -> dict[str, Any]:
         """Parsed rows stay behind: another process reads the files for itself."""
-        state = {**vars(self), "_files": self._files, "_cache": {}}
+        state = {**vars(self), "_files": self._files, "_cache": {}, "_kept": {}}
         state.pop("_first", None)
         state.pop("_first_totals", None)
         if isinstance(state.get("kinds"), LazyMapping):
@@ -83,6 +85,16 @@ class FileSource(Source):
 
     def parts(self, request: Request) -> Iterator[Part]:
         check_not_forked()
+        if self._originals or self.rows * len(request) > KEPT_CELLS:
+            return self._read(request)
+        for file in self._files:
+            file.check_unchanged()
+        kept, key = self._kept, tuple(request.items())
+        if key not in kept:
+            kept = self._kept = {key: list(run_in_order(self._read(request), self.threads))}
+        return (partial(copy, batch) for batch in kept[key])
+
+    def _read(self, request: Request) -> Iterator[Part]:
         total, before = max(sum(file.size for file in self._files), 1), 0
         types = self._original_types if self._originals else None
         for reader in self._readers():
@@ -99,17 +111,13 @@ class FileSource(Source):
             before += table.file.size
 
     def sample(self, request: Request) -> Batch:
+        for part in self.parts(request):
+            if (batch := part()).rows:
+                break
         if self.in_memory:
-            return super().sample(request)
-        check_not_forked()
-        reader = next((reader for reader in self._readers() if len(reader.table.head.lines)), self._first)
-        head = reader.table.head
-        if len(head.lines) > SAMPLE_ROWS + 10:
-            head = replace(
-                head, frame=head.frame.head(SAMPLE_ROWS), lines=head.lines[:SAMPLE_ROWS], last=False
-            )
-        names = self._match(reader, list(request))
-        return self._batch(self._totals(reader), lambda: head, request, names, None, (0, 0))
+            return batch
+        columns = {name: column.take(slice(SAMPLE_ROWS)) for name, column in batch.columns.items()}
+        return replace(batch, columns=columns, rows=min(batch.rows, SAMPLE_ROWS), original=None)
 
     def assumptions(self) -> Sequence[str]:
         notes = list(dict.fromkeys([*self._first.table.notes, *self._notes]))

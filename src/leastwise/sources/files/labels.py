@@ -1,7 +1,8 @@
 """Labels from a file: cleaned, and checked for ones that differ only in how they were typed."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import filterfalse
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from leastwise.errors import LeastwiseError, quoted
 from leastwise.sources.batch import Labels
 from leastwise.sources.files.options import ReadOptions
 from leastwise.sources.files.spellings import clean
+from leastwise.sources.levels import Numerals
 
 
 class LabelBook:
@@ -18,21 +20,44 @@ class LabelBook:
     def __init__(self, options: ReadOptions) -> None:
         self.case = options.label_case
         self.missing = {"", *map(clean, options.na or ())}
+        numerals = (Numerals.of([cell]) for cell in self.missing)
+        self.missing_numbers = [each.values[0] for each in numerals if each]
         self.spellings: dict[str, dict[str, str]] = {}
+        self.tidy_labels: dict[str, set[str]] = {}
 
     def tidy(self, labels: Labels, column: str, place: Callable[[int], str]) -> Labels:
-        levels = [clean(level) for level in labels.levels]
-        kept = [
-            None if level in self.missing else _fold(level) if self.case == "merge" else level
-            for level in levels
-        ]
+        if not self._are_tidy(labels.levels, column):
+            labels = self._respelled(labels)
+            if self.case is None:
+                self._check(labels, column, place)
+        return labels
+
+    def _are_tidy(self, levels: Sequence[str], column: str) -> bool:
+        """A quick look, which spares most batches the slow way. It may say no needlessly."""
+        if isinstance(levels, Numerals):
+            return not any(number in levels.values for number in self.missing_numbers)
+        tidy, seen = self.tidy_labels.setdefault(column, set()), self.spellings.setdefault(column, {})
+        if len(tidy) > limits.LEVELS:
+            return False
+        for level in filterfalse(tidy.__contains__, levels):
+            if level != self._spelling(level) or (
+                self.case is None and seen.setdefault(_fold(level), level) != level
+            ):
+                return False
+            tidy.add(level)
+        return True
+
+    def _spelling(self, level: str) -> str | None:
+        level = clean(level)
+        return None if level in self.missing else _fold(level) if self.case == "merge" else level
+
+    def _respelled(self, labels: Labels) -> Labels:
+        kept = list(map(self._spelling, labels.levels))
         if kept != labels.levels:
             distinct = dict.fromkeys(level for level in kept if level is not None)
             numbers: dict[str | None, int] = {level: n for n, level in enumerate(distinct)}
             codes = np.array([numbers.get(level, -1) for level in [*kept, None]], np.int32)
             labels = Labels(codes[labels.codes], list(distinct), labels.order)
-        if self.case is None:
-            self._check(labels, column, place)
         return labels
 
     def _check(self, labels: Labels, column: str, place: Callable[[int], str]) -> None:

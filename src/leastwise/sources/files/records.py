@@ -8,8 +8,16 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from leastwise.arrays import Ints, Mask
+from leastwise.arrays import Ints
 from leastwise.errors import LeastwiseError, quoted
+from leastwise.sources.files.bitmaps import (
+    bitmap,
+    count_before,
+    from_each,
+    positions,
+    running_parity,
+    shifted,
+)
 from leastwise.sources.files.blocks import NEWLINE, QUOTE, RETURN, Block, after_last_line
 from leastwise.sources.files.options import SPACES
 
@@ -33,26 +41,20 @@ class Records:
 
 def find_records(block: Block, sep: bytes, name: str) -> Records:
     """Count the fields of every record, on masks of one bit a byte."""
-    codes = np.frombuffer(block.data, np.uint8)
-    is_end = codes == NEWLINE
-    ends, separators = np.flatnonzero(is_end), _bits(codes == sep[0])
-    lines = np.arange(block.line, block.line + len(ends))
-    if b'"' in block.data:
-        quotes = _bits(codes == QUOTE)
-        inside = _running_parity(quotes)
-        edges = separators | _bits(is_end) | _bits(codes == RETURN) | quotes
-        after_edge, after_closing = _shifted(edges), _shifted(quotes & ~inside)
+    data, ends = block.data, positions(block.newlines)
+    separators, lines = bitmap(data, sep[0]), np.arange(block.line, block.line + len(ends))
+    if b'"' in data:
+        quotes = bitmap(data, QUOTE)
+        inside = running_parity(quotes)
+        edges = separators | block.newlines | bitmap(data, RETURN) | quotes
+        after_edge, after_closing = shifted(edges), shifted(quotes & ~inside)
         after_edge[0] |= _ONE
         if (quotes & inside & ~after_edge).any() or (after_closing & ~edges).any() or int(inside[-1]) >> 63:
             return find_records(_requote(block, sep, name), sep, name)
         separators &= ~inside
-        outside = (inside[ends >> 6] >> (ends & 63).astype(np.uint64)) & _ONE == 0
+        outside = from_each(inside, ends) & _ONE == 0
         ends, lines = ends[outside], np.append(block.line, lines[outside] + 1)[:-1]
-    counts = np.bitwise_count(separators)
-    words = ends >> 6
-    before = counts.cumsum(dtype=np.int64)[words] - np.bitwise_count(
-        separators[words] >> (ends & 63).astype(np.uint64)
-    )
+    before = count_before(separators, ends)
     return Records(block, np.append(0, ends + 1)[:-1], ends, np.diff(before, prepend=0) + 1, lines)
 
 
@@ -97,29 +99,6 @@ def spaces_to_tabs(text: str, sep: str) -> bytes:
     else:
         lines = lines.str.replace_all(r"[ \t]+", "\t")
     return str(lines.str.join("\n").item()).encode()
-
-
-def _bits(mask: Mask) -> Ints:
-    words = np.zeros(len(mask) // 64 + 1, "<u8")
-    packed = np.packbits(mask, bitorder="little")
-    words.view(np.uint8)[: len(packed)] = packed
-    return words
-
-
-def _shifted(bits: Ints) -> Ints:
-    """Each bit moved to the next byte's place."""
-    moved: Ints = bits << 1
-    moved[1:] |= bits[:-1] >> 63
-    return moved
-
-
-def _running_parity(bits: Ints) -> Ints:
-    """Set from each odd-numbered bit up to the next one: from an opening quote to its closing one."""
-    parity = bits.copy()
-    for step in (1, 2, 4, 8, 16, 32):
-        parity ^= parity << step
-    parity[1:] ^= -np.bitwise_xor.accumulate(parity >> 63)[:-1]
-    return parity
 
 
 @cache

@@ -45,7 +45,7 @@ def first_rows(data: bytes, sep: str, line: int = 1) -> list[Row]:
 
 
 def guess_separator(data: bytes) -> str:
-    lines = [line.strip() for line in islice(re.findall(rb".+", data[:_SAMPLE_BYTES]), LAYOUT_ROWS)]
+    lines = [line[0].strip() for line in islice(re.finditer(rb".+", data[:_SAMPLE_BYTES]), LAYOUT_ROWS)]
     cells = [line.decode(errors="replace") for line in lines if line]
     named_alone = len(cells) > 1 and is_word(cells[0]) and not re.search(r"[\t;|,]", cells[0])
     if named_alone and " " not in cells[0] and not any(map(is_word, cells[1:])):

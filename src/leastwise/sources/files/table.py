@@ -38,7 +38,7 @@ ChunkReader: TypeAlias = Callable[[Sequence[str], Collection[str]], Iterator[Chu
 @dataclass
 class Table:
     file: InputFile
-    head: Chunk  # the first rows, with every column; the whole table if it is `last`
+    head: Chunk  # the first rows of every column, to judge it by; the whole table if it is `last`
     rows: int  # an estimate
     chunks: ChunkReader | None = None  # None if the head is all there is
     notes: list[str] = field(default_factory=list)  # what was assumed

@@ -65,8 +65,9 @@ class Totals:
     @cached_property
     def _subtotals(self) -> dict[int, str]:
         """Rows of the head that are called totals and sum the group above or below, with their column."""
-        frame = self.head.frame
-        labels = _named_totals(frame, frame.columns[:3])
+        frame, styles = self.head.frame, self.reader.styles
+        worded = [name for name in frame.columns[:3] if name not in styles or not styles[name].plain]
+        labels = _named_totals(frame, worded)
         if not labels or 2 * len(labels) > len(frame):
             return {}
         figures, rows = self._figures(frame), sorted(labels)
@@ -118,25 +119,41 @@ class Totals:
     def _is_bare_total(self, chunk: Chunk, earlier: list[int]) -> bool:
         """Whether the last row sums the rest, under no label or one that we do not know."""
         frame, last = chunk.frame, len(chunk.lines) - 1
+        if not self.head.last:
+            return self._is_doubtful(chunk, self._last_dwarfs(frame, earlier), "dwarfs the rest")
         has_gap = None in frame.row(last) and any(
             cells[last] is None and cells.null_count() == 1 for cells in frame
         )
-        if self.head.last and not has_gap and not _share_summed(*_last_and_rest(self._figures(frame, 1))):
+        if not has_gap and not _share_summed(*_last_and_rest(self._figures(frame, 1))):
             return False
         row, above = _last_and_rest(np.delete(self._figures(frame), earlier, axis=0))
-        if self.head.last:
-            varied = np.count_nonzero(np.nan_to_num(above), axis=0) > 1  # one lone 1 equals another by chance
-            share = _share_summed(row[varied], above[:, varied])
-            if share == 1 and has_gap:
-                return True
-            likely = share >= (0.5 if has_gap else 1) and last > 3 and above.size >= _BEYOND_CHANCE
-        else:
-            largest = np.abs(np.nan_to_num(above)).max(axis=0, initial=0)
-            dwarfs = (np.abs(row) / _DWARFING > largest) & (largest > 0)
-            likely = 2 * dwarfs.sum() >= max(np.isfinite(row).sum(), 1)
+        varied = np.count_nonzero(np.nan_to_num(above), axis=0) > 1  # one lone 1 equals another by chance
+        share = _share_summed(row[varied], above[:, varied])
+        if share == 1 and has_gap:
+            return True
+        likely = share >= (0.5 if has_gap else 1) and last > 3 and above.size >= _BEYOND_CHANCE
+        return self._is_doubtful(chunk, likely, "is the sum of the rest")
+
+    def _is_doubtful(self, chunk: Chunk, likely: bool, sign: str) -> bool:
+        """A last row that is only likely to hold totals is left out on the caller's word alone."""
         if likely and self.choice is None:
-            raise _unsure(chunk, last, "is the sum of the rest" if self.head.last else "dwarfs the rest")
-        return bool(likely)
+            raise _unsure(chunk, len(chunk.lines) - 1, sign)
+        return likely
+
+    def _last_dwarfs(self, frame: pl.DataFrame, earlier: list[int]) -> bool:
+        """In half of its figures or more. Judging a column is slow, so the count stops once it is lost."""
+        names = sorted(frame.columns, key=self.reader.styles.__contains__)[::-1]  # the judged ones first
+        votes: list[bool] = []
+        for done, name in enumerate(names):
+            to_come = min(len(names) - done, _CHECKED_COLUMNS - len(votes))
+            if not to_come or sum(votes) + to_come < votes.count(False):
+                break
+            figures = np.delete(self._figures(pl.DataFrame(frame[name])), earlier, axis=0).ravel()
+            if np.isfinite(figures[-1:]).any():
+                votes.append(
+                    bool(abs(figures[-1]) / _DWARFING > abs(np.nan_to_num(figures[:-1])).max(initial=0) > 0)
+                )
+        return 2 * sum(votes) >= max(len(votes), 1)
 
     def _is_misplaced(self, column: str) -> bool:
         return self.reader.style(column).kind in ("number", "date")
