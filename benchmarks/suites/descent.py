@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge, SGDRegressor
 
 import leastwise as lw
 from benchmarks.job import Job
-from leastwise.sources.libsvm import read_libsvm
+from leastwise.sources.libsvm import read_entries
 
 
 def dense(rows, columns):
@@ -94,7 +94,13 @@ def jobs(folder):
     X, y = zipf(200_000, 100_000)
     dump_svmlight_file(X, y, path := str(folder / "rows.svm"))
     reader = {"scikit-learn": lambda: load_svmlight_file(path)[1]}
-    yield Job("Read LIBSVM, 200k rows of 20", lambda: read_libsvm(path)[1], reader)
+
+    def our_reader():
+        entries = read_entries(path)
+        entries.matrix()
+        return entries.y
+
+    yield Job("Read LIBSVM, 200k rows of 20", our_reader, reader)
 
     X, y = zipf(1_000_000, 1_000_000)
     peers = {"scikit-learn Ridge": partial(coefficients, Ridge(1.0), X, y)}

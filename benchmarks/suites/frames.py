@@ -1,10 +1,8 @@
-"""Formulas on frames and on files, from Python, with standard errors."""
+"""Formulas with text columns on pandas frames, with standard errors."""
 
 from functools import partial
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pyfixest as pf
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -12,8 +10,6 @@ import statsmodels.formula.api as smf
 import leastwise as lw
 from benchmarks.data import table
 from benchmarks.job import Job
-
-SLOW_PEER_ROWS = 100_000  # past this, statsmodels takes many seconds and never wins
 
 
 def ours(formula, data, **options):
@@ -28,30 +24,9 @@ def pyfixest(formula, data, **options):
     return fit.coef()["x1"], fit.se()["x1"]
 
 
-def statsmodels(formula, data, weights=None, **options):
-    fit = smf.wls(formula, data, weights=1.0 if weights is None else data[weights]).fit(**options)
+def statsmodels(formula, data):
+    fit = smf.ols(formula, data).fit()
     return fit.params["x1"], fit.bse["x1"]
-
-
-def features(data):
-    """Each feature at one size: its name, and our formula and options, then pyfixest's, then statsmodels'."""
-    plain = "y ~ x1 + x2 + x3 + x4"
-    yield "plain", (plain, {}), (plain, {"vcov": "iid"}), (plain, {})
-    yield (
-        "weighted",
-        (plain, {"weights": "w"}),
-        (plain, {"vcov": "iid", "weights": "w"}),
-        (plain, {"weights": "w"}),
-    )
-    crossed = "y ~ x1 + x2 * a + a * b"
-    yield "interactions", (crossed, {}), (crossed, {"vcov": "iid"}), (crossed, {})
-    spline = "y ~ x1 + bs(x2, df=6)"
-    yield "spline", (spline, {}), (spline, {"vcov": "iid"}), (spline, {})
-    collinear = f"{plain} + I(x2 + x3)"
-    yield "collinear", (collinear, {}), (collinear, {"vcov": "iid"}), (collinear, {})
-    yield "HC3", (plain, {"se": "HC3"}), (plain, {"vcov": "HC3"}), (plain, {"cov_type": "HC3"})
-    groups = {"cov_type": "cluster", "cov_kwds": {"groups": data["firm"].factorize()[0]}}
-    yield "clustered", (plain, {"cluster": "firm"}), (plain, {"vcov": {"CRV1": "firm"}}), (plain, groups)
 
 
 def saving(folder, model, theirs):
@@ -66,22 +41,6 @@ def saving(folder, model, theirs):
     yield Job(
         f"Save and load {len(model.coef)} coefficients", our_round_trip, {"statsmodels": their_round_trip}
     )
-
-
-def on_files(folder):
-    formula = "y ~ x1 + x2 + x3 + x4 + a"
-    for size in (100, 100_000):
-        data = pl.from_pandas(table(size, 4, {"a": 5}).round(6))
-        for kind, write, read in (
-            ("CSV", data.write_csv, pd.read_csv),
-            ("Parquet", data.write_parquet, pd.read_parquet),
-        ):
-            write(path := folder / f"{size}.{kind.lower()}")
-            peers = {
-                "pandas + statsmodels": lambda read=read, path=path: statsmodels(formula, read(path)),
-                "pandas + pyfixest": lambda read=read, path=path: pyfixest(formula, read(path), vcov="iid"),
-            }
-            yield Job(f"{size:,} rows, from {kind}", partial(ours, formula, path), peers)
 
 
 def jobs(folder):
@@ -130,15 +89,3 @@ def jobs(folder):
         {"statsmodels": partial(statsmodels, *small[::-1])},
         2,
     )
-    yield from on_files(folder)
-    for size in (100, 100_000, 10_000_000):
-        data = table(size, 4, {"a": 3, "b": 4, "firm": int(np.sqrt(size))}, seed=1)
-        for name, (formula, options), fixest, models in features(data):
-            peers = {"pyfixest": partial(pyfixest, fixest[0], data, **fixest[1])}
-            if size <= SLOW_PEER_ROWS or name in ("plain", "weighted"):
-                peers["statsmodels"] = partial(statsmodels, models[0], data, **models[1])
-            yield Job(f"{size:,} rows, {name}", partial(ours, formula, data, **options), peers)
-            if name == "interactions" and size == 100_000:
-                yield Job(
-                    f"{size:,} rows, {name}, from Polars", partial(ours, formula, pl.from_pandas(data)), peers
-                )

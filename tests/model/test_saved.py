@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import leastwise as lw
+from leastwise.model import saved
 
 HERE = Path(__file__).parent
 DATA = pl.read_csv(HERE.parent / "r" / "synthetic.csv")
@@ -59,6 +60,15 @@ def test_damage_is_refused_or_harmless(tmp_path_factory, place, length, patch):
     except lw.LeastwiseError:
         return
     assert model.table().equals(lw.load(HERE / "version-1.json").table())
+
+
+def test_an_edit_with_a_fresh_checksum_is_refused(tmp_path):
+    lw.Accumulator("y ~ a + f").add(DATA).save(path := tmp_path / "sums.json")
+    document = json.loads(path.read_text())
+    document["content"]["sums"]["tables"].pop()
+    saved.save(path, document["format"], document["content"])
+    with pytest.raises(lw.LeastwiseError, match="damaged, or has been edited"):
+        lw.load(path)
 
 
 def test_a_full_disk_leaves_the_old_file(tmp_path, monkeypatch):

@@ -6,7 +6,12 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import leastwise as lw
 from leastwise.sources.files import blocks
-from leastwise.sources.libsvm import is_libsvm, read_entries, read_libsvm
+from leastwise.sources.libsvm import is_libsvm, read_entries
+
+
+def read_libsvm(path, columns=None):
+    entries = read_entries(path)
+    return entries.matrix(columns), entries.y
 
 
 @pytest.fixture

@@ -29,4 +29,5 @@ def _type_of(form: str) -> Any:
 def load(path: str | os.PathLike[str]) -> Any:
     """Open what a `save` method wrote: a model, several, groups or an accumulator."""
     form, content = saved.load(path, LazyMapping(_HOMES, _type_of))
-    return content.opened() if form == ACCUMULATOR_FORMAT else content
+    with saved.opening(path):
+        return content.opened() if form == ACCUMULATOR_FORMAT else content

@@ -34,9 +34,7 @@ _LOGIC: dict[str, Callable[..., Any]] = {"&": np.logical_and, "|": np.logical_or
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """What expressions need beside the rows: the kinds of columns, and what terms learned from all
-    the data.
-    """
+    """What expressions need beside the rows: the kinds of columns, and what terms have learned."""
 
     kinds: dict[str, Kind]
     learned: dict[str, Learned] = field(default_factory=dict)  # by the text of the call

@@ -1,6 +1,4 @@
-"""The working basis: each dense column is scaled by a power of two, if it must be, and shifted to
-its middle.
-"""
+"""The working basis: dense columns shifted to their middles and, if need be, scaled by powers of two."""
 
 from dataclasses import dataclass, replace
 from typing import Any

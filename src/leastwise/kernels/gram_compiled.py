@@ -227,9 +227,7 @@ _add_twofold_block = _block_products(precise=True, with_low=True)
 
 
 def _transposition(element: Any) -> Any:
-    """Makes the function that copies a LANES × LANES square of row-major floats into the tile, less
-    the shift.
-    """
+    """A function that copies a LANES × LANES square of row-major floats into the tile, less the shift."""
     row_type = ir.VectorType(element, LANES)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

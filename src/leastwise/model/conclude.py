@@ -51,9 +51,7 @@ def settled(solution: Solution) -> Solution:
 
 
 def _plain(holder: Any, *names: str) -> Any:
-    """With these arrays rounded and in C order, since the order of a matrix decides the order of
-    BLAS's sums.
-    """
+    """With these arrays rounded and in C order: a matrix's order decides that of BLAS's sums."""
     arrays = {name: array for name in names if (array := getattr(holder, name)) is not None}
     return replace(holder, **{name: np.ascontiguousarray(rounded(array)) for name, array in arrays.items()})
 

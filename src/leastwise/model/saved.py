@@ -5,7 +5,8 @@ import json
 import math
 import os
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
@@ -57,12 +58,21 @@ def load(path: str | os.PathLike[str], forms: Mapping[str, Any]) -> tuple[str, A
             f"{name} has format version {version}, which is newer than this Leastwise reads ({VERSION}). "
             "Upgrade Leastwise."
         )
+    with opening(path):
+        if version != VERSION or document["checksum"] != _checksum(document["content"]):
+            raise ValueError(version)
+        return form, decode(forms[form], document["content"])
+
+
+@contextmanager
+def opening(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Whatever goes wrong in making objects of a file's content, the file is at fault."""
     try:
-        if version == VERSION and document["checksum"] == _checksum(document["content"]):
-            return form, decode(forms[form], document["content"])
+        yield
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
-        pass
-    raise LeastwiseError(f"{name} is damaged, or has been edited. Restore it, or fit and save again.")
+        raise LeastwiseError(
+            f"{quoted(path, 300)} is damaged, or has been edited. Restore it, or fit and save again."
+        ) from None
 
 
 def _checksum(encoded: Any) -> str:

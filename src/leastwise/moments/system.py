@@ -1,6 +1,4 @@
-"""The normal equations: moments laid out by coefficient, with the intercept or an absorbed factor
-eliminated.
-"""
+"""The normal equations: moments by coefficient, with the intercept or an absorbed factor eliminated."""
 
 from dataclasses import dataclass
 from itertools import combinations_with_replacement

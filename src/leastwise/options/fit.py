@@ -68,7 +68,6 @@ class Method:
     def coding(self) -> str:
         """How a formula's columns are made: see `plan_columns`."""
         if self.penalty is not None:
-            return (
-                "raw" if self.penalty.strength == 0 else "full"
-            )  # with no penalty, a baseline level is needed
+            # With no penalty, a baseline level is needed.
+            return "raw" if self.penalty.strength == 0 else "full"
         return "raw" if isinstance(self.solver, GradientDescent) else "centred"

@@ -216,9 +216,8 @@ def _per_term(option: str, value: Any, default: float) -> PerTerm | None:
 
     if value is None:
         return None
-    labelled = hasattr(value, "items") and all(
-        isinstance(name, str) for name, _ in value.items()
-    )  # as in pandas
+    # As in pandas.
+    labelled = hasattr(value, "items") and all(isinstance(name, str) for name, _ in value.items())
     if labelled or isinstance(value, Mapping):
         return PerTerm(default, {str(name): checked(each) for name, each in value.items()})
     return PerTerm(default, listed=tuple(map(checked, value))) if is_list(value) else PerTerm(checked(value))

@@ -30,8 +30,7 @@ def choice_remarks(search: Search, path: Path, errors: Errors) -> list[str]:
 
 
 def bounds_remark(used: Penalty, slopes: Floats, lower: Floats, upper: Floats) -> str:
-    given = (lower < upper) | (
-        used.l1_ratio < 1
-    )  # the lasso pins one of two levels, which is no user's bound
+    # The lasso pins one of two levels, which is no user's bound.
+    given = (lower < upper) | (used.l1_ratio < 1)
     count = np.count_nonzero(given & ((slopes == lower) | (slopes == upper)))
     return f"{count:,} of {len(slopes):,} slopes {'is' if count == 1 else 'are'} at a bound."

@@ -71,12 +71,6 @@ def is_libsvm(path: str | os.PathLike[str]) -> bool:
     return bool(_TARGET.fullmatch(target)) and all(map(_ENTRY.fullmatch, entries))
 
 
-def read_libsvm(paths: Paths, columns: int | None = None) -> tuple[Any, Floats]:
-    """X in CSR form, and y. `columns` fixes the width of X."""
-    entries = read_entries(paths)
-    return entries.matrix(columns), entries.y
-
-
 def read_entries(paths: Paths) -> Entries:
     files = find_inputs(paths)
     with progress(f"Reading {files[0].name}") as report:
