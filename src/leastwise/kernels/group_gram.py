@@ -112,7 +112,7 @@ def _add_long_groups(
 ) -> None:
     """A group at a time, by the ordinary Gram kernel, which is several times faster than a row at a time."""
     if (codes[1:] < codes[:-1]).any():
-        # Short ones by radix.
+        # NumPy sorts short integers by radix.
         order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
         codes, weights = codes.take(order), None if weights is None else weights.take(order)
         lines = rearranged(lambda part: part.take(order, axis=1), lines)

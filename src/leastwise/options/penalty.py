@@ -216,7 +216,7 @@ def _per_term(option: str, value: Any, default: float) -> PerTerm | None:
 
     if value is None:
         return None
-    # As in pandas.
+    # A dict, or a pandas Series with names for its index.
     labelled = hasattr(value, "items") and all(isinstance(name, str) for name, _ in value.items())
     if labelled or isinstance(value, Mapping):
         return PerTerm(default, {str(name): checked(each) for name, each in value.items()})

@@ -31,7 +31,7 @@ class Landscape:
             self.offsets = (quadratic.means - zero) / self.scales * (scaling in ("max", None))
             if not math.isfinite((quadratic.diagonal / self.scales / self.scales + self.offsets**2).sum()):
                 raise LeastwiseError('The features are too large to square. Choose scaling="standard".')
-        # −∇J at the point 0.
+        # The pull is −∇J at the point 0.
         self.pull = np.concatenate([np.zeros(self.bases), quadratic.cross / self.scales])
         self.hessian: Floats | None = None
         if not isinstance(quadratic.covariance, Operator):
