@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -15,10 +16,12 @@ import polars.selectors as cs
 
 from leastwise.atomic import atomic_write
 from leastwise.errors import LeastwiseError, printable, quoted
+from leastwise.kernels.threads import run_in_order, thread_count
 
 _SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t", ".tab": "\t"}
 PARQUET = (".parquet", ".pq")
 _ROW_GROUP_ROWS = 2**17
+_MOST_THREADS = 3  # each holds a frame and its text
 
 _FORMULA_START = r"(?s)^(?:\s*(?:[=@]|[-+].*[^0-9.])|[\t\r])"
 # A signed amount, or dashes alone, is data to a spreadsheet too.
@@ -69,11 +72,16 @@ def _write_standard_output(frames: Iterable[pl.DataFrame]) -> None:
 def _write_text(
     frames: Iterable[pl.DataFrame], write: Callable[[bytes], object], sep: str, terminal: bool
 ) -> None:
-    for count, frame in enumerate(frames):
-        if count == 0:
-            names = _harmless(pl.Series(frame.columns, dtype=pl.String), terminal)
-            write(_encoded(pl.DataFrame([[name] for name in names]), sep))
-        write(_encoded(pl.DataFrame([_cells(column, terminal) for column in frame]), sep))
+    def text(frame: pl.DataFrame, first: bool) -> bytes:
+        rows = _encoded(pl.DataFrame([_cells(column, terminal) for column in frame]), sep)
+        if not first:
+            return rows
+        names = _harmless(pl.Series(frame.columns, dtype=pl.String), terminal)
+        return _encoded(pl.DataFrame([[name] for name in names]), sep) + rows
+
+    threads = min(thread_count(), _MOST_THREADS)
+    for piece in run_in_order((partial(text, frame, not n) for n, frame in enumerate(frames)), threads):
+        write(piece)
 
 
 def _encoded(cells: pl.DataFrame, sep: str) -> bytes:

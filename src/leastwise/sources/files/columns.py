@@ -20,7 +20,7 @@ from leastwise.sources.files.number_cells import read_numbers
 from leastwise.sources.files.options import ReadOptions
 from leastwise.sources.files.spellings import BLANKS, MISSING, TRUTH, is_value, is_word
 from leastwise.sources.files.styles import Style, guess_style
-from leastwise.sources.files.table import Chunk, Table
+from leastwise.sources.files.table import Chunk, Table, may_have_lost_digits
 from leastwise.sources.polars_columns import column_of, kind_of
 
 _NOUNS = {"number": "a number", "date": "a date", "bool": "true or false"}
@@ -83,6 +83,8 @@ class ColumnReader:
         cells = chunk.frame[name]
         if kind == "text":
             return book.tidy(self._labels(cells), name, chunk.place)
+        if cells.dtype == pl.String and kind == "number" and not self.table.head.last and self.is_plain(name):
+            cells = _as_floats(cells)
         if kind_of(cells.dtype) != "text" or cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
             numbers = column_of(cells, kind)
             assert isinstance(numbers, Numbers)
@@ -258,6 +260,12 @@ class ColumnReader:
 def _are_digit_dates(cells: pl.Series) -> bool:
     first = next(filter(None, cells.head(5)), "")
     return re.match(_DIGIT_DATE, first) is not None and bool(cells.str.contains(_DIGIT_DATE).all())
+
+
+def _as_floats(cells: pl.Series) -> pl.Series:
+    """Unless that would lose a cell or a digit."""
+    floats = cells.cast(pl.Float64, strict=False)
+    return cells if floats.null_count() > cells.null_count() or may_have_lost_digits(floats) else floats
 
 
 def _whole_numbers(cells: pl.Series) -> pl.Series | None:
