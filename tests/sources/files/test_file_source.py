@@ -4,6 +4,7 @@ import io
 import lzma
 import os
 import sys
+import weakref
 import zipfile
 from copy import deepcopy
 from datetime import date
@@ -134,6 +135,16 @@ def test_a_few_blocks_are_parsed_once(save, monkeypatch):
     assert columns_of(source) == COLUMNS
     monkeypatch.delattr(pl, "read_csv")
     assert columns_of(source) == COLUMNS
+
+
+def test_an_empty_first_file_does_not_make_the_rest_stay_in_memory(save, small_blocks, monkeypatch):
+    monkeypatch.setattr(file_source, "KEPT_CELLS", 1000)
+    source = read([save(LINES[0], "empty.csv"), save(TEXT)])
+    parts = iter(source.parts({"x": "number", "y": "number"}))
+    next(parts)()
+    values = weakref.ref(next(parts)().columns["x"].values)
+    assert values() is None
+    assert columns_of(source, {"x": "number", "y": "number"})["x"] == COLUMNS["x"]
 
 
 @pytest.mark.parametrize("kept", [0, 10_000])

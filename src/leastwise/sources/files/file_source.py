@@ -48,7 +48,7 @@ class FileSource(Source):
         self._book = LabelBook(self.options)
         self._notes: dict[str, None] = {}
         self._cache: dict[tuple[str, Kind], Column] = {}
-        self._kept: dict[object, list[Batch]] = {}  # for the latest request
+        self._kept: dict[object, list[Batch] | None] = {}  # for the latest request
         self._hints: Mapping[str, str | None] = {}  # as `ColumnReader` takes them
         self._originals = self._typed = False
 
@@ -91,8 +91,18 @@ class FileSource(Source):
             file.check_unchanged()
         kept, key = self._kept, tuple(request.items())
         if key not in kept:
-            kept = self._kept = {key: list(run_in_order(self._read(request), self.threads))}
-        return (partial(copy, batch) for batch in kept[key])
+            kept = self._kept = {key: self._read_if_few(request)}
+        batches = kept[key]
+        return self._read(request) if batches is None else (partial(copy, batch) for batch in batches)
+
+    def _read_if_few(self, request: Request) -> list[Batch] | None:
+        """`rows` is a guess from the first file, which may be empty, or less tightly packed than the rest."""
+        batches, cells = [], 0
+        for batch in run_in_order(self._read(request), self.threads):
+            batches.append(batch)
+            if (cells := cells + batch.rows * len(request)) > KEPT_CELLS:
+                return None
+        return batches
 
     def _read(self, request: Request) -> Iterator[Part]:
         total, before = max(sum(file.size for file in self._files), 1), 0
