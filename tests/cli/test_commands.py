@@ -87,6 +87,8 @@ def test_libsvm_files(shell, tmp_path):
     assert float(shell("predict", "m.json", "b.svm")[1].splitlines()[1].strip(",")) == pytest.approx(7)
     score = json.loads(shell("score", "m.json", "b.svm", "--json")[1])
     assert (score["n_rows"], score["bias"]) == (1, pytest.approx(7))
+    assert shell("diagnose", "m.json", "a.svm", "-o", "d.csv")[0] == 0
+    assert pl.read_csv("d.csv")["fitted"].to_list() == pytest.approx([3, 4, 6, 1, 2])
     assert shell("report", "m.json", "a.svm", "-o", "r.html")[0] == 0
     assert shell("fit", "a.svm", "--plot", "fit.png")[0] == 0
 
@@ -109,7 +111,7 @@ def test_a_saved_model_is_reported_with_rows_or_without(shell, tmp_path):
         (["predict", "houses.csv", "m.json"], "saved model first"),
         (["score", "m.json", "houses.csv", "price ~ age"], "its own formula"),
         (["score", "m.json", "houses.csv", "--nonsense"], "leastwise score --help"),
-        (["fit", "houses.csv", "price ~ age", "--save", "-"], "Name a file"),
+        (["fit", "houses.csv", "price ~ age", "--save=-"], "Name a file"),
         (["fit", "houses.csv", "price ~ age", "--save", "m.json", "--plot", "fit.gif"], ".png"),
     ],
 )
