@@ -11,15 +11,6 @@ DAYS = [date(2024, 1, 1) + timedelta(17 * n) for n in range(12)]
 SIZES = "x;y\n1.000,5;2001\n2.000;4000\n3.500,5;7001\n900;1800\n"  # y = 2x
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(text, name="new.csv"):
-        (tmp_path / name).write_text(text)
-        return tmp_path / name
-
-    return write
-
-
 @pytest.fixture(params=["fit", "accumulator"])
 def trained(request, save, tmp_path):
     def train(formula, text, **options):

@@ -131,8 +131,7 @@ class Accumulator:
         summariser = Summariser(design, treatment, settings.forgetting)
         names = list(design.request(summariser.reading))
         running = summariser.extend(running, with_names(source, names))
-        newer = Provenance(tuple(source.assumptions()), **vars(source.conventions(names)))
-        provenance = _both(provenance, newer)
+        provenance = _both(provenance, Provenance.of(source, names))
         self._state = _State(running, treatment, provenance)
         return self
 
@@ -284,6 +283,6 @@ def _terms(design: Any) -> Any:
 
 
 def _both(one: Provenance, other: Provenance) -> Provenance:
-    """The newest guesses about reading, and every spelling of a missing value."""
+    """The newest guesses about reading, and the conventions of both."""
     assumptions, left_out = other.assumptions or one.assumptions, one.left_out or other.left_out
     return replace(one.updated(other), assumptions=assumptions, left_out=left_out)

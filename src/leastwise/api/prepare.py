@@ -42,9 +42,8 @@ class Prepared:
 
     def provenance(self) -> Provenance:
         """Ask after the fit: a file's assumptions grow as it is read."""
-        source, design = self.problem.source, self.problem.design
-        conventions = source.conventions(design.request(self.problem.reading))
-        return Provenance(tuple(source.assumptions()), self.left_out, **vars(conventions))
+        problem = self.problem
+        return Provenance.of(problem.source, problem.design.request(problem.reading), self.left_out)
 
 
 def prepare(first: Any, second: Any, given: Given, treatment: Treatment) -> Prepared:

@@ -1,6 +1,7 @@
 """The immutable result of a fit, and its statistics by R's conventions. It holds no rows."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from leastwise.options.penalty import Penalty
 from leastwise.solvers.history import History
 from leastwise.solvers.solution import Geometry, Solution
 from leastwise.sources.conventions import Conventions
+from leastwise.sources.source import Source
 
 _LARGEST_COVARIANCE = 12_000
 
@@ -28,6 +30,11 @@ class Provenance(Conventions):
 
     assumptions: tuple[str, ...] = ()
     left_out: tuple[str, ...] = field(default=(), metadata={"saved": False})  # what `.` passed over
+
+    @staticmethod
+    def of(source: Source, names: Iterable[str], left_out: tuple[str, ...] = ()) -> "Provenance":
+        """`names` are the columns that have been read."""
+        return Provenance(tuple(source.assumptions()), left_out, **vars(source.conventions(names)))
 
     @property
     def remarks(self) -> list[str]:

@@ -67,3 +67,8 @@ def test_whole_numbers_as_labels_keep_their_spelling(save, odd):
 
 def test_case_is_checked_across_blocks(save, small_blocks):
     assert "line 602" in refusal(save(one_column(["Lyon", "Nice"] * 300 + ["NICE"])))
+
+
+def test_a_numeral_clashes_with_no_other_label(save):
+    cells = ["1", "①", "a", "b", "c"]
+    assert load(save(one_column(cells)))["x"] == cells

@@ -20,7 +20,7 @@ from leastwise.sources.files.number_cells import read_numbers
 from leastwise.sources.files.options import ReadOptions
 from leastwise.sources.files.spellings import BLANKS, MISSING, TRUTH, is_value, is_word
 from leastwise.sources.files.styles import Style, guess_style
-from leastwise.sources.files.table import Chunk, Table, may_have_lost_digits
+from leastwise.sources.files.table import Chunk, Table, as_floats
 from leastwise.sources.polars_columns import column_of, kind_of
 
 _NOUNS = {"number": "a number", "date": "a date", "bool": "true or false"}
@@ -84,7 +84,7 @@ class ColumnReader:
         if kind == "text":
             return book.tidy(self._labels(cells), name, chunk.place)
         if cells.dtype == pl.String and kind == "number" and not self.table.head.last and self.is_plain(name):
-            cells = _as_floats(cells)
+            cells = as_floats(cells)
         if kind_of(cells.dtype) != "text" or cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
             numbers = column_of(cells, kind)
             assert isinstance(numbers, Numbers)
@@ -103,8 +103,8 @@ class ColumnReader:
             return []
         notes = [f"{quoted(name)} is in {printable(style.unit)}"] if style.unit else []
         if style.kind == "date" and not self.options.date_format:
-            if len(style.readings) == 1:
-                notes.append(f"dates in {quoted(name)} are {_ORDER_NOTES[style.readings[0]]}")
+            if style.reading:
+                notes.append(f"dates in {quoted(name)} are {_ORDER_NOTES[style.reading]}")
             if not cells.str.contains("[0-9]{4}").any():
                 notes.append("two-digit years are 1969 to 2068")
         elif style.kind == "number" and self.options.decimal is None:
@@ -200,7 +200,7 @@ class ColumnReader:
             return (".",)
         if self.options.decimal:
             return (self.options.decimal,)
-        if style.kind == "number" and len(style.readings) == 1:
+        if style.kind == "number" and style.reading:
             return style.readings
         hint = self.hints.get(name.casefold())
         shown = self._marks_beside(name) or {mark for mark in ".," if mark == hint}
@@ -223,7 +223,7 @@ class ColumnReader:
             style for name, style in styles.items() if not (style.plain and self.table.has_real_numbers(name))
         )
         numeric = [style for style in written if style.kind == "number"]
-        shown = {style.readings[0] for style in numeric if len(style.readings) == 1}
+        shown = {style.reading for style in numeric if style.reading}
         return shown, {name: style.leaning for name, style in styles.items() if style.leaning}
 
     def _check_gaps(self, cells: pl.Series, numbers: Numbers, kind: Kind, chunk: Chunk) -> None:
@@ -260,12 +260,6 @@ class ColumnReader:
 def _are_digit_dates(cells: pl.Series) -> bool:
     first = next(filter(None, cells.head(5)), "")
     return re.match(_DIGIT_DATE, first) is not None and bool(cells.str.contains(_DIGIT_DATE).all())
-
-
-def _as_floats(cells: pl.Series) -> pl.Series:
-    """Unless that would lose a cell or a digit."""
-    floats = cells.cast(pl.Float64, strict=False)
-    return cells if floats.null_count() > cells.null_count() or may_have_lost_digits(floats) else floats
 
 
 def _whole_numbers(cells: pl.Series) -> pl.Series | None:

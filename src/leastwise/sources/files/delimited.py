@@ -24,7 +24,7 @@ from leastwise.sources.files.separator import (
     guess_separator,
     is_spaces,
 )
-from leastwise.sources.files.table import Chunk, ChunkTask, Table, may_have_lost_digits
+from leastwise.sources.files.table import Chunk, ChunkTask, Table, as_floats, may_have_lost_digits
 
 
 def _one_of(some: bytes) -> Mask:
@@ -198,11 +198,7 @@ class _Reader:
             except pl.exceptions.PolarsError:
                 text_of(records.block, self.file)
                 raise
-        self.as_text.update(
-            name
-            for name in plain
-            if frame[name].cast(pl.Float64, strict=False).null_count() > frame[name].null_count()
-        )
+        self.as_text.update(name for name in plain if as_floats(frame[name]).dtype == pl.String)
         return frame
 
     def _read(self, records: Records, wanted: Sequence[str], floats: Collection[str]) -> pl.DataFrame:

@@ -205,8 +205,9 @@ class FileSource(Source):
     def _readers(self) -> Iterator[ColumnReader]:
         """Later files are opened afresh in each pass, so that memory does not grow with their number."""
         yield self._first
+        hints = self._later_hints
         for file in self._files[1:]:
-            yield self._open(file, self._later_hints)
+            yield self._open(file, hints)
 
     @property
     def _later_hints(self) -> Mapping[str, str | None]:

@@ -36,12 +36,12 @@ class LabelBook:
         """A quick look, which spares most batches the slow way. It may say no needlessly."""
         if isinstance(levels, Numerals):
             return not any(number in levels.values for number in self.missing_numbers)
-        tidy, seen = self.tidy_labels.setdefault(column, set()), self.spellings.setdefault(column, {})
+        tidy = self.tidy_labels.setdefault(column, set())
         if len(tidy) > limits.LEVELS:
             return False
         for level in filterfalse(tidy.__contains__, levels):
             if level != self._spelling(level) or (
-                self.case is None and seen.setdefault(_fold(level), level) != level
+                self.case is None and self._first_met(column, level) != level
             ):
                 return False
             tidy.add(level)
@@ -50,6 +50,14 @@ class LabelBook:
     def _spelling(self, level: str) -> str | None:
         level = clean(level)
         return None if level in self.missing else _fold(level) if self.case == "merge" else level
+
+    def _first_met(self, column: str, level: str) -> str:
+        """The column's first label that differs from this one only in case or form, or else itself."""
+        if level.isdecimal():
+            return level
+        seen = self.spellings.setdefault(column, {})
+        record = seen.setdefault if len(seen) < limits.LEVELS else seen.get
+        return record(_fold(level), level)
 
     def _respelled(self, labels: Labels) -> Labels:
         kept = list(map(self._spelling, labels.levels))
@@ -61,10 +69,8 @@ class LabelBook:
         return labels
 
     def _check(self, labels: Labels, column: str, place: Callable[[int], str]) -> None:
-        seen = self.spellings.setdefault(column, {})
-        record = seen.setdefault if len(seen) < limits.LEVELS else seen.get
         for code, level in enumerate(labels.levels):
-            if not level.isdecimal() and (other := record(_fold(level), level)) != level:
+            if (other := self._first_met(column, level)) != level:
                 rows = np.flatnonzero(labels.codes == code)
                 if other in labels.levels:  # point at the rarer spelling, which is likely the slip
                     others = np.flatnonzero(labels.codes == labels.levels.index(other))

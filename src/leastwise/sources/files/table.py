@@ -59,6 +59,12 @@ class Table:
             yield from self.chunks(wanted, floats)
 
 
+def as_floats(cells: pl.Series) -> pl.Series:
+    """Unless that would lose a cell or a digit."""
+    floats = cells.cast(pl.Float64, strict=False)
+    return cells if floats.null_count() > cells.null_count() or may_have_lost_digits(floats) else floats
+
+
 def may_have_lost_digits(floats: pl.Series) -> bool:
     """Whether cells parsed straight to floats may have been whole numbers too long for them."""
     return any(isinstance(end, float) and abs(end) >= EXACT_INTEGERS for end in (floats.min(), floats.max()))
