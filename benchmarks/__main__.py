@@ -4,7 +4,6 @@ import argparse
 import ast
 import json
 import os
-import platform
 import re
 import subprocess
 import sys
@@ -20,7 +19,7 @@ from benchmarks.tables import row, table
 FOLDER = Path(__file__).parent / "suites"
 SUITES = sorted(path.stem for path in FOLDER.glob("[a-z]*.py"))
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
-START, END = "<!-- table -->\n", "<!-- end of table -->\n"
+SECTION = "\n### "
 
 
 def run_suite(name: str, only: str) -> None:
@@ -46,23 +45,30 @@ def outcomes_of(name: str, only: str) -> Iterator[Outcome]:
         sys.exit(f"The suite {name} failed.")
 
 
+def write(name: str, outcomes: list[Outcome]) -> None:
+    """Replace the section that has the first line of the suite's docstring as its heading."""
+    title = ast.get_docstring(ast.parse((FOLDER / f"{name}.py").read_text())).splitlines()[0]
+    heading = f"\n### {title.rstrip('.')}\n"
+    before, _, after = PAGE.read_text().partition(heading)
+    PAGE.write_text(f"{before}{heading}\n{table(outcomes)}{''.join(after.partition(SECTION)[1:])}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; the default is all")
     parser.add_argument("--only", default="", help="run the jobs whose names match this pattern")
-    parser.add_argument("--write", action="store_true", help="put the table in docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="put their tables in docs/performance.md")
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    if arguments.write and arguments.only:
+        parser.error("--write takes whole suites, so leave out --only")
     if arguments.child:
         run_suite(arguments.suites[0], arguments.only)
         return
-    text = f"Python {platform.python_version()}, {os.cpu_count()} cores.\n"
     for name in arguments.suites or SUITES:
-        heading = ast.get_docstring(ast.parse((FOLDER / f"{name}.py").read_text())).splitlines()[0]
-        text += f"\n### {heading.rstrip('.')}\n\n{table(list(outcomes_of(name, arguments.only)))}"
-    if arguments.write:
-        page = PAGE.read_text()
-        PAGE.write_text(page[: page.index(START)] + START + text + page[page.index(END) :])
+        outcomes = list(outcomes_of(name, arguments.only))
+        if arguments.write and outcomes:
+            write(name, outcomes)
 
 
 if __name__ == "__main__":

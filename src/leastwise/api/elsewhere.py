@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 
 from leastwise.errors import import_extra
-from leastwise.kernels.device import as_float64, beside, namespace
+from leastwise.kernels.device import RUN_CELLS, as_float64, beside, namespace
 from leastwise.kernels.gram import chunks
 from leastwise.model.predict import Predictor
 from leastwise.model.result import Result
-
-_DEVICE_CELLS = 2**25
 
 
 def lazy_fit(predictor: Predictor, source: Any) -> Any:
@@ -31,5 +29,5 @@ def device_fit(result: Result, X: Any) -> Any:
         beside(v, X) for v in (layout.shift[: layout.size] / scales, solution.theta * result.unit * scales)
     )
     base = float(solution.base.sum() + layout.shift[layout.size + solution.target]) * result.unit
-    runs = chunks(X.shape[0], _DEVICE_CELLS // max(X.shape[1], 1) + 1)
+    runs = chunks(X.shape[0], RUN_CELLS // max(X.shape[1], 1) + 1)
     return namespace(X).concat([(as_float64(X[rows, ...]) - shift) @ slopes + base for rows in runs])

@@ -11,7 +11,7 @@ from leastwise.api.other_names import advice_for
 from leastwise.api.predicting import diagnosed, interval_weights, label_series, observed, predicted
 from leastwise.arrays import Floats
 from leastwise.errors import warn
-from leastwise.kernels.device import namespace, on_device
+from leastwise.kernels.device import has_float64, namespace, on_device
 from leastwise.model import saved, terms
 from leastwise.model.concerns import are_training_rows
 from leastwise.model.diagnose import ResidualSums, residual_tests
@@ -101,7 +101,7 @@ class Model(Result):
         predictor, source = Predictor(self, unseen, scale), new_source(self, data)[0]
         if library_of(data) == "dask":
             return lazy_fit(predictor, source)  # type: ignore[no-any-return]
-        if on_device(data) and isinstance(source, MatrixSource):
+        if on_device(data) and isinstance(source, MatrixSource) and has_float64(data):
             return device_fit(self, namespace(data).reshape(data, source.X.shape))  # type: ignore[no-any-return]
         return predicted(predictor, source)["fit"]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from leastwise.design.block import Block, Reading, Screening, screen
 from leastwise.design.plan import Expansion, Factor, Part, Slot, Term
-from leastwise.kernels.device import as_float64, beside, namespace, on_device, to_host
+from leastwise.kernels.device import as_float64, beside, has_float64, namespace, on_device, to_host
 from leastwise.kernels.twofold import Real, Twofold
 from leastwise.sources.batch import EXACT_INTEGERS, Batch, Column, Kind, Numbers, Request
 from leastwise.sources.matrix import feature_name
@@ -50,8 +50,10 @@ class MatrixDesign:
         y: Any = batch.columns["y"] if reading.targets else None
         device = None
         if type(X) is not np.ndarray or type(y) is not np.ndarray:
-            if reading.device and _usable_on_device(X, reading) and _usable_on_device(y, reading):
-                device, reading = (X, y if on_device(y) else beside(y, X)), replace(reading, trusting=True)
+            if reading.device and has_float64(X) and all(_usable_on_device(a, reading) for a in (X, y)):
+                together = type(y) is type(X) and y.device == X.device
+                device = X, y if together else beside(to_host(y), X)
+                reading = replace(reading, trusting=True)
             else:
                 X, y = (to_host(array) if on_device(array) else array for array in (X, y))
         suspects: dict[str, Column] = {}

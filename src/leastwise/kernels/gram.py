@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.kernels.device import as_float64, beside, namespace, on_device, to_host
-from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, sliced_product, twofold, zeros_like
+from leastwise.kernels.device import on_device
+from leastwise.kernels.twofold import Real, Twofold, rounded, sliced_product, twofold, zeros_like
 
 UNIT = 2.0**-53
 BLAS_COLUMNS = 2500  # past this, a Gram matrix for each of our threads costs too much memory
 SQUARES = 1e-220, 1e220  # sums of squares outside these may have lost digits to underflow or overflow
-_CHUNK_ROWS = 2048
-_DEVICE_ROWS = 16384
+CHUNK_ROWS = 2048
 _LONG_LINE = 4096
 _SPARSE_COST = 12  # past one entry in this many, the dense kernel is faster than SciPy
 _COMPILED_SPARSE_COST = 6  # and than our own
@@ -46,17 +44,19 @@ def gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, tier: Ti
     """ZᵀWZ for Z = [1, panels - shift]. The panels are read in place."""
     if is_sparse_panel(panels[0]):
         return _sparse_gram(panels, shift, weights, tier)
-    there = type(panels[0]) is not np.ndarray and on_device(panels[0])
-    if tier.compiled and not there and (tier.precise or len(shift) <= BLAS_COLUMNS):
+    if type(panels[0]) is not np.ndarray and on_device(panels[0]):
+        from leastwise.kernels.gram_device import device_gram
+
+        return device_gram(panels, shift, weights, tier.precise)
+    if tier.compiled and (tier.precise or len(shift) <= BLAS_COLUMNS):
         from leastwise.kernels.gram_compiled import compiled_gram
 
         return compiled_gram(panels, shift, weights, tier.precise)
     total = None
-    for rows in chunks(panels[0].shape[0], _DEVICE_ROWS if there else _CHUNK_ROWS):
-        Z = (_shifted_on_device if there else shifted)(panels, shift, rows, tier.precise)
+    for rows in chunks(panels[0].shape[0], CHUNK_ROWS):
+        Z = shifted(panels, shift, rows, tier.precise)
         if weights is not None:
-            roots = Twofold(weights[rows]).sqrt() if tier.precise else np.sqrt(weights[rows])
-            Z = Z * (rearranged(lambda part: beside(part, panels[0]), roots) if there else roots)
+            Z = Z * (Twofold(weights[rows]).sqrt() if tier.precise else np.sqrt(weights[rows]))
         part = sliced_product(twofold(Z)) if tier.precise else Z @ Z.T
         if total is None:
             total = part
@@ -64,16 +64,7 @@ def gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, tier: Ti
             total += part
         else:
             total = twofold(total) + part
-    total = total if tier.precise else rounded(total)
-    return rearranged(to_host, total) if there else total
-
-
-def _shifted_on_device(panels: Sequence[Any], shift: Floats, rows: slice, exact: bool) -> Real:
-    """`shifted`, without writing into an array, which the array API does not promise."""
-    xp, parts = namespace(panels[0]), [as_float64(panel[rows, ...]) for panel in panels]
-    columns = xp.concat([xp.zeros_like(parts[-1][:, :1]), *parts], axis=1)
-    moves = beside(np.append(-1.0, shift), columns)
-    return ((Twofold(columns) if exact else columns) - moves).T
+    return total if tier.precise else rounded(total)
 
 
 def _sparse_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, tier: Tier) -> Real:

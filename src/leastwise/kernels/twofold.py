@@ -54,6 +54,10 @@ class Twofold:
     def T(self) -> "Twofold":
         return Twofold(self.high.T, self.low.T)
 
+    @property
+    def mT(self) -> "Twofold":
+        return Twofold(self.high.mT, self.low.mT)
+
     def reshape(self, *shape: int) -> "Twofold":
         return Twofold(self.high.reshape(shape), self.low.reshape(shape))
 
@@ -188,16 +192,21 @@ def _matmul(left: Twofold, right: Twofold) -> Twofold:
 
 
 def sliced_product(left: Twofold, right: Twofold | None = None) -> Twofold:
-    """left @ right, or left @ left.T, from BLAS products of slices: the large ones are exact."""
-    total = None
-    for start in range(0, max(left.shape[1], 1), _SLICE_ROWS):
-        rows = slice(start, min(start + _SLICE_ROWS, left.shape[1]))
-        whole = left[:, rows].T if right is None else right[rows]
-        a, a_left = _cut_rows(left[:, rows])
-        b, b_left = (a, a_left) if right is None else _cut_rows(whole.T)
-        rest = a[0] @ b_left[2].T + a[1] @ b_left[1].T + a[2] @ b_left[0].T + a_left[2] @ whole.high
-        high, error = two_sum(a[0] @ b[0].T, a[0] @ b[1].T + a[1] @ b[0].T)
-        high, more = two_sum(high, a[0] @ b[2].T + a[1] @ b[1].T + a[2] @ b[0].T)
+    """left @ right, or left @ left.T, from BLAS products of slices: the large ones are exact.
+
+    Both may be stacks of matrices.
+    """
+    total, inner = None, left.shape[-1]
+    for start in range(0, max(inner, 1), _SLICE_ROWS):
+        rows = slice(start, min(start + _SLICE_ROWS, inner))
+        whole = left[..., rows].mT if right is None else right[..., rows, :]
+        a, a_left = _cut_rows(left[..., rows])
+        b, b_left = (
+            [part.mT for part in parts] for parts in ((a, a_left) if right is None else _cut_rows(whole.mT))
+        )
+        rest = a[0] @ b_left[2] + a[1] @ b_left[1] + a[2] @ b_left[0] + a_left[2] @ whole.high
+        high, error = two_sum(a[0] @ b[0], a[0] @ b[1] + a[1] @ b[0])
+        high, more = two_sum(high, a[0] @ b[2] + a[1] @ b[1] + a[2] @ b[0])
         part = Twofold(*two_sum(high, error + more + rest))
         total = part if total is None else total + part
     assert total is not None
@@ -206,7 +215,7 @@ def sliced_product(left: Twofold, right: Twofold | None = None) -> Twofold:
 
 def _cut_rows(matrix: Twofold) -> tuple[list[Floats], list[Floats]]:
     sizes, xp = abs(matrix.high), namespace(matrix.high)
-    top = power_of_two_above((xp.max if sizes.shape[1] else xp.sum)(sizes, axis=1, keepdims=True))
+    top = power_of_two_above((xp.max if sizes.shape[-1] else xp.sum)(sizes, axis=-1, keepdims=True))
     return cut(matrix, top, _SLICE_BITS, 3)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from leastwise.errors import LeastwiseError, quoted
-from leastwise.kernels.device import on_device, to_host
-from leastwise.kernels.gram import BLAS_COLUMNS, chunks
+from leastwise.kernels.device import RUN_CELLS, namespace, on_device, to_host
+from leastwise.kernels.gram import BLAS_COLUMNS, CHUNK_ROWS, chunks
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.numpy_columns import library_of
 from leastwise.sources.source import SAMPLE_ROWS, Part, Source
@@ -48,8 +48,11 @@ class MatrixSource(Source):
     def parts(self, request: Request) -> Iterator[Part]:
         """An even number of equal batches, set by the shape alone, each long enough to outweigh a merge."""
         columns = self.X.shape[1] + 1
+        if self.on_device:
+            step = (RUN_CELLS // columns // CHUNK_ROWS + 1) * CHUNK_ROWS
+            return (partial(self._batch, rows) for rows in chunks(self.rows, step))
         cells = self.X.nnz + self.rows if self.sparse else self.rows * columns
-        floats = self.on_device or self.X.dtype in (np.float64, np.float32)
+        floats = self.X.dtype in (np.float64, np.float32)
         most = _MOST_CELLS if floats else _CONVERTED_CELLS
         count = max(
             min(cells // _LEAST_CELLS, self.rows // (12 * columns), 16), cells // max(most, 12 * columns**2)
@@ -118,7 +121,12 @@ def as_numbers(name: str, values: Any, dimensions: int = 2) -> Any:
     array = values
     if type(values) is not np.ndarray:
         if on_device(values):
-            return _shaped(name, values.detach() if library_of(values) == "torch" else values, dimensions)
+            values = values.detach() if library_of(values) == "torch" else values
+            if namespace(values).isdtype(values.dtype, "complex floating"):
+                raise LeastwiseError(
+                    f"{name} holds {values.dtype}, not real numbers. Fit one part at a time."
+                )
+            return _shaped(name, values, dimensions)
         if library_of(values) == "dask":
             from leastwise.sources.dask_source import as_dask_array
 
