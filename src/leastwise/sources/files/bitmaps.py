@@ -31,6 +31,10 @@ def from_each(bits: Ints, places: Ints) -> Ints:
     return rest
 
 
+def count(bits: Ints) -> int:
+    return int(np.bitwise_count(bits).sum())
+
+
 def count_before(bits: Ints, places: Ints) -> Ints:
     through = np.bitwise_count(bits).cumsum(dtype=np.int64).take(places >> 6)
     counts: Ints = through - np.bitwise_count(from_each(bits, places))

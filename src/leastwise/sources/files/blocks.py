@@ -1,7 +1,7 @@
 """A text file as blocks of UTF-8 that end where records end."""
 
 import codecs
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import numpy as np
 from leastwise import limits
 from leastwise.arrays import Ints
 from leastwise.errors import LeastwiseError
-from leastwise.sources.files.bitmaps import bitmap, count_before
+from leastwise.sources.files.bitmaps import bitmap, count, count_before
 from leastwise.sources.files.inputs import InputFile
 
 BLOCK_BYTES = 4 * 2**20
@@ -61,12 +61,7 @@ def read_blocks(
     # Once it has freed an array this large, glibc reuses the memory of smaller ones.
     np.empty(7 * BLOCK_BYTES, np.uint8)
     with file.open() as (read, fraction):
-        raw = read(BLOCK_BYTES)
-        while True:
-            done, ahead = fraction(), read(BLOCK_BYTES)
-            if len(ahead) < BLOCK_BYTES // 8:  # totals and footnotes stay in the last block, with some data
-                raw, ahead = raw + ahead, b""
-            last = not ahead
+        for raw, done, last in _pieces(read, fraction):
             try:
                 raw = raw if encoding == "utf-8" else decoder.decode(raw, last).encode()
             except UnicodeError as error:
@@ -93,8 +88,26 @@ def read_blocks(
                 return
             if data:
                 yield (block := Block(data, line, done, False))
-                line = block.line_at(len(data))
-            raw = ahead
+                line += count(block.newlines)
+
+
+def _pieces(
+    read: Callable[[int], bytes], fraction: Callable[[], float]
+) -> Iterator[tuple[bytes, float, bool]]:
+    """Each with the fraction read by its end, and whether it is the last.
+
+    That one holds any totals and footnotes, with some data. It is read in full, so it is kept short.
+    """
+    tail, first = BLOCK_BYTES // 8, True
+    raw, done, ahead = read(BLOCK_BYTES), fraction(), read(BLOCK_BYTES)
+    while ahead and len(ahead) >= tail:
+        yield raw, done, False
+        raw, done, ahead, first = ahead, fraction(), read(BLOCK_BYTES), False
+    raw += ahead
+    if not first and len(raw) > 2 * tail > 0:
+        yield raw[:-tail], done, False
+        raw = raw[-tail:]
+    yield raw, 1.0, True
 
 
 def text_of(block: Block, file: InputFile) -> str:

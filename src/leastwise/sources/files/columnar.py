@@ -32,25 +32,33 @@ def open_columnar(file: InputFile, form: Literal["parquet", "ipc", "stream"], op
     names = column_names(renamed(len(own), options.names) if options.names else own, file.name)
     places = {name: place for place, name in enumerate(names)}
 
-    def read_slice(start: int, stop: int, wanted: Sequence[str]) -> Chunk:
-        with stored.reading():
-            chosen = scan.slice(start, stop - start).select(
-                pl.nth(places[name]).alias(name) for name in wanted
-            )
-            frame = chosen.collect() if wanted else pl.DataFrame()
+    def columns(wanted: Sequence[str]) -> pl.LazyFrame:
+        return scan.select(pl.nth(places[name]).alias(name) for name in wanted)
+
+    def chunk(frame: pl.DataFrame, start: int, stop: int) -> Chunk:
         file.check_unchanged()
         return Chunk(frame, range(start + 1, stop + 1), f"{file.name} row", stop / max(rows, 1), stop == rows)
 
+    def read_top(stop: int, wanted: Sequence[str]) -> Chunk:
+        with stored.reading():
+            return chunk(columns(wanted).head(stop).collect() if wanted else pl.DataFrame(), 0, stop)
+
     def chunks(wanted: Sequence[str], floats: Collection[str]) -> Iterator[ChunkTask]:
+        """The first is read by itself, since it may be all that is asked for."""
         step = max(SLICE_CELLS // max(len(wanted), 6), 1000)
-        for start in range(0, rows, step):
-            yield partial(read_slice, start, min(start + step, rows), wanted)
+        yield partial(read_top, min(step, rows), wanted)
+        if rows > step:
+            rest = columns(wanted).slice(step).collect_batches(chunk_size=step, lazy=True)
+            for start in range(step, rows, step):
+                with stored.reading():
+                    frame = next(rest) if wanted else pl.DataFrame()
+                yield partial(chunk, frame, start, min(start + step, rows))
 
     top = min(rows, max(_HEAD_CELLS // max(len(names), 50), 10))
     # The head is for judging columns. Floats need no judging, and even a few cost a whole page to unpack.
     types = dict(zip(names, schema.dtypes(), strict=True))
     judged = [name for name in names if top == rows or name == _PANDAS_INDEX or not types[name].is_float()]
-    head = read_slice(0, top, judged)
+    head = read_top(top, judged)
     if len(judged) < len(names):
         cells = head.frame.to_dict()
         unread = {kind: pl.Series(dtype=kind).clear(top) for kind in set(types.values()) if kind.is_float()}

@@ -20,7 +20,7 @@ from leastwise.sources.files.number_cells import read_numbers
 from leastwise.sources.files.options import ReadOptions
 from leastwise.sources.files.spellings import BLANKS, MISSING, TRUTH, is_value, is_word
 from leastwise.sources.files.styles import Style, guess_style
-from leastwise.sources.files.table import Chunk, Table, as_floats
+from leastwise.sources.files.table import Chunk, Table, as_floats, may_have_lost_digits
 from leastwise.sources.polars_columns import column_of, kind_of
 
 _NOUNS = {"number": "a number", "date": "a date", "bool": "true or false"}
@@ -48,19 +48,23 @@ class ColumnReader:
         """`hints` are an earlier file's readings, by casefolded name. They decide what is left open."""
         self.table, self.options, self.hints, self.settle = table, options, hints or {}, settle
         self.styles: dict[str, Style] = {}
+        self._head_floats: dict[str, pl.Series] = {}  # of plain columns, as cast to judge them
         self.na = [cell.strip() for cell in options.na or ()]
         self.na_values = self.na and pl.Series(self.na).cast(pl.Float64, strict=False).drop_nulls().to_list()
 
     def style(self, name: str) -> Style:
         if name not in self.styles:
-            self.styles[name] = self.judge(self.table.head.frame[name])
+            self.styles[name] = self.judge(self.table.head.frame[name], is_head=True)
         return self.styles[name]
 
-    def judge(self, cells: pl.Series) -> Style:
+    def judge(self, cells: pl.Series, is_head: bool = False) -> Style:
         if cells.dtype != pl.String:
             return Style(None if cells.dtype == pl.Null else kind_of(cells.dtype))
-        hint = self.hints.get(cells.name.casefold())
-        style = guess_style(self._without_na(cells).drop_nulls(), self.options, hint)
+        cells = self._without_na(cells)
+        floats = cells.cast(pl.Float64, strict=False)
+        style = guess_style(cells, floats, self.options, self.hints.get(cells.name.casefold()))
+        if is_head and style.plain and not self.table.native and not may_have_lost_digits(floats):
+            self._head_floats[cells.name] = floats
         return style if style.kind == "date" or not self.table.native else replace(style, kind="text")
 
     def is_plain(self, name: str) -> bool:
@@ -83,8 +87,8 @@ class ColumnReader:
         cells = chunk.frame[name]
         if kind == "text":
             return book.tidy(self._labels(cells), name, chunk.place)
-        if cells.dtype == pl.String and kind == "number" and not self.table.head.last and self.is_plain(name):
-            cells = as_floats(cells)
+        if cells.dtype == pl.String and kind == "number":
+            cells = self._plain_floats(cells, chunk)
         if kind_of(cells.dtype) != "text" or cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
             numbers = column_of(cells, kind)
             assert isinstance(numbers, Numbers)
@@ -109,7 +113,7 @@ class ColumnReader:
                 notes.append("two-digit years are 1969 to 2068")
         elif style.kind == "number" and self.options.decimal is None:
             commas = not style.plain and _has_comma(cells)
-            doubtful = style.readings != (".",) and (commas or _has_point(cells))
+            doubtful = style.readings != (".",) and (commas or (not style.whole and _has_point(cells)))
             if doubtful and self._marks(name, commas) == (",",):
                 notes.append("decimal commas" if commas else "points between thousands")
             elif commas:
@@ -117,6 +121,14 @@ class ColumnReader:
         if style.plain and _are_digit_dates(cells):
             notes.append(f"{quoted(name)} is read as numbers (for dates, pass --date-format %Y%m%d)")
         return notes
+
+    def _plain_floats(self, cells: pl.Series, chunk: Chunk) -> pl.Series:
+        """The cells as floats where a cast is all that they need, or else as they are."""
+        name, head = cells.name, self.table.head
+        style = self.style(name)
+        if chunk is head and name in self._head_floats and (style.whole or self.is_plain(name)):
+            return self._head_floats[name]
+        return as_floats(cells) if not head.last and self.is_plain(name) else cells
 
     def _without_na(self, cells: pl.Series) -> pl.Series:
         return cells.set(cells.str.strip_chars().is_in(self.na).fill_null(False), None) if self.na else cells
@@ -258,7 +270,7 @@ class ColumnReader:
 
 
 def _are_digit_dates(cells: pl.Series) -> bool:
-    first = next(filter(None, cells.head(5)), "")
+    first = next(filter(None, cells.slice(0, 5).to_list()), "")
     return re.match(_DIGIT_DATE, first) is not None and bool(cells.str.contains(_DIGIT_DATE).all())
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -57,7 +58,9 @@ def open_delimited(file: InputFile, first: Block, encoding: str, options: ReadOp
             first = next(blocks)
     head = reader.parse(first, list(layout.columns), ())
     estimate = round(len(head.lines) / max(head.done, 1e-9))
-    return Table(file, head, estimate, reader.chunks, notes, layout.unnamed, sep, handmade=True)
+    return Table(
+        file, head, estimate, partial(reader.chunks, head), notes, layout.unnamed, sep, handmade=True
+    )
 
 
 @dataclass
@@ -78,8 +81,9 @@ class _Reader:
         end = after_last_line if is_spaces(self.sep) else partial(record_end, sep=self.mark)
         return read_blocks(self.file, self.encoding, end, self.layout.first_line - 1)
 
-    def chunks(self, wanted: Sequence[str], floats: Collection[str]) -> Iterator[ChunkTask]:
-        for block in self.blocks():
+    def chunks(self, head: Chunk, wanted: Sequence[str], floats: Collection[str]) -> Iterator[ChunkTask]:
+        yield lambda: head
+        for block in islice(self.blocks(), 1, None):
             # The last block is read in full, since any column may mark its last row as totals.
             yield partial(
                 self.parse, block, *((list(self.layout.columns), ()) if block.last else (wanted, floats))

@@ -63,19 +63,16 @@ def split_records(data: bytes, sep: bytes) -> Iterator[tuple[int, bytes, list[st
     line = start = 0
     while (end := data.find(b"\n", start)) >= 0:
         if data.find(b'"', start, end) < 0:
-            cells = data[start:end].split(sep)
+            cells = data[start:end].decode(errors="replace").split(sep.decode())
         else:
             cells, end = [], start - 1
             while not cells or data[end] != NEWLINE:
                 field = _field(sep).match(data, end + 1)
                 assert field
-                cells.append(field[0] if field[1] is None else field[1].replace(b'""', b'"'))
+                cell = field[0] if field[1] is None else field[1].replace(b'""', b'"')
+                cells.append(cell.decode(errors="replace"))
                 end = field.end()
-        yield (
-            line,
-            data[start:end].removesuffix(b"\r"),
-            [cell.decode(errors="replace").strip() for cell in cells],
-        )
+        yield line, data[start:end].removesuffix(b"\r"), list(map(str.strip, cells))
         line, start = line + data.count(b"\n", start, end) + 1, end + 1
 
 

@@ -1,5 +1,6 @@
 """What a column of text cells holds, and in which style, judged from its first rows."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,7 @@ from leastwise.sources.files.number_cells import guess_unit, read_numbers
 from leastwise.sources.files.options import ReadOptions
 from leastwise.sources.files.spellings import BLANKS, MISSING, TRUTH
 
+_GLANCED_CELLS = 12
 _JUDGED_CELLS = 300
 _MANY_NUMBERS = 10
 _SLIPS = 2  # cells, or else one in a hundred
@@ -34,6 +36,7 @@ class Style:
     unit: str = ""
     plain: bool = False  # whether every cell is a number as a program would write it
     leaning: str = ""  # a mark shown by so few cells that they may be slips
+    whole: bool = False  # whether no cell has a point, so that either mark reads them alike
     grouped: bool = False  # whether points look like those of thousands, as in 2.110 beside 896
 
     @property
@@ -42,15 +45,18 @@ class Style:
         return self.readings[0] if len(self.readings) == 1 else None
 
 
-def guess_style(cells: pl.Series, options: ReadOptions, hint: str | None = None) -> Style:
-    """`cells` has no nulls. A column that is mostly numbers is numeric, so that a typo gets named.
+def guess_style(cells: pl.Series, plain: pl.Series, options: ReadOptions, hint: str | None = None) -> Style:
+    """A column that is mostly numbers is numeric, so that a typo gets named.
 
-    `hint` is the column's reading in an earlier file.
+    `plain` is the cells cast to floats, or else to null. `hint` is the column's reading in an earlier file.
     """
+    if cells.null_count():
+        cells, plain = cells.drop_nulls(), plain.filter(cells.is_not_null())
     if options.date_format and _count(read_formatted(cells, options.date_format)) > len(cells) / 2:
         return Style("date", _date_orders(cells, options, hint))
-    plain = cells.cast(pl.Float64, strict=False)
-    odd = cells.filter(plain.is_null()).unique(maintain_order=True) if plain.null_count() else cells.clear()
+    if len(cells) and not plain.null_count():
+        return replace(_point_evidence(cells), plain=True)
+    odd = cells.filter(plain.is_null()).unique(maintain_order=True)
     words = odd.head(_JUDGED_CELLS).to_list()
     gaps = [word for word in words if word.strip().lower() in MISSING]
     if gaps:
@@ -59,7 +65,7 @@ def guess_style(cells: pl.Series, options: ReadOptions, hint: str | None = None)
     if not len(cells):
         return Style(None)
     if not words:
-        return replace(_point_evidence(cells), plain=not gaps)
+        return _point_evidence(cells)
     words = [word.strip(BLANKS) for word in words]
     if _is_boolean(set(words), any(gap.strip() for gap in gaps)):
         digits = plain.drop_nulls()
@@ -88,18 +94,15 @@ def guess_style(cells: pl.Series, options: ReadOptions, hint: str | None = None)
 
 def _point_evidence(cells: pl.Series) -> Style:
     """Of plain numbers, 1.5 and 0.125 show that the point is decimal; 12 and 1.250 do not."""
-    for stretch, most in (
-        (cells.head(10 * _JUDGED_CELLS), _JUDGED_CELLS),
-        (cells, _JUDGED_CELLS),
-        (cells, None),
-    ):
-        pointed = stretch.filter(stretch.str.contains(".", literal=True))[:most]
-        if stretch is not cells and len(pointed) < _JUDGED_CELLS and len(stretch) < len(cells):
-            continue
-        if not len(pointed):
-            return Style("number", _MARKS)
-        doubtful = int(pointed.str.contains(_MAY_BE_THOUSANDS).sum())
-        if not _may_be_slips(len(pointed) - doubtful, doubtful) or pointed.str.contains(_UNDER_ONE).any():
+    first = [cell for cell in cells.slice(0, _GLANCED_CELLS).to_list() if "." in cell]
+    if not _may_be_slips(sum(not re.match(_MAY_BE_THOUSANDS, cell) for cell in first), _JUDGED_CELLS):
+        return Style("number", (".",))  # as the first cells of most columns show, without a search
+    pointed = cells.filter(cells.str.contains(".", literal=True))
+    if not len(pointed):
+        return Style("number", _MARKS, whole=True)
+    for stretch in (pointed.head(_JUDGED_CELLS), pointed):
+        doubtful = int(stretch.str.contains(_MAY_BE_THOUSANDS).sum())
+        if not _may_be_slips(len(stretch) - doubtful, doubtful) or stretch.str.contains(_UNDER_ONE).any():
             return Style("number", (".",))
     if doubtful < len(pointed):
         return Style("number", _MARKS, leaning=".")
