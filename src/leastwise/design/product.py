@@ -10,8 +10,9 @@ from leastwise.design.block import Block
 from leastwise.design.layout import Layout
 from leastwise.kernels.gram import chunks, is_sparse_panel, shifted, width
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, zeros_like
+from leastwise.kernels.vectors import times_column
 
-_CHUNK_CELLS = 2**17
+_CHUNK_CELLS = 2**16
 
 
 def level_codes(layout: Layout, block: Block) -> list[Ints]:
@@ -52,8 +53,11 @@ class Product:
         shift = origin.shift[: self.layout.design.dense]
         whole = len(panels) == 1 and len(panels[0].shape) == 2 and not isinstance(panels[0], Twofold)
         if whole and not self._exact and (not origin.far or is_sparse_panel(panels[0])):
-            product = panels[0] @ matrix[1:]
-            product += matrix[0] - shift @ matrix[1:]
+            X, slopes = panels[0], matrix[1:]
+            product = (
+                times_column(X, slopes) if slopes.shape[1] == 1 and not is_sparse_panel(X) else X @ slopes
+            )
+            product += matrix[0] - shift @ slopes
             return product
         total = zeros_like(matrix, block.rows, matrix.shape[1])
         for rows in chunks(block.rows, max(_CHUNK_CELLS // (sum(map(width, panels)) + 1), 1024)):

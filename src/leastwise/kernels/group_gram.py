@@ -14,7 +14,8 @@ from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, twofol
 LANES = 4
 _CHUNK_CELLS = 2**16
 _THREAD_CELLS = 2**20
-_LONG_GROUP = {True: 1500, False: 300}  # rows in a batch that repay a call for each group, compiled or not
+_LONG_GROUP = 1500  # rows in a batch that repay a call for each group
+_LONG_CELLS = 5000  # or, without Numba, the entries of those rows' products
 _PROBE = 1024
 
 
@@ -62,7 +63,7 @@ def add_rows(
     `state` is the counts, shifts and records. A new group takes its shift from its first row, in the
     columns that are `shifting`.
     """
-    if len(lines) > 1 and _are_long(codes, _LONG_GROUP[compiled]):
+    if len(lines) > 1 and _are_long(codes, _LONG_GROUP if compiled else _LONG_CELLS // len(lines) ** 2 + 8):
         with np.errstate(all="ignore"):
             _add_long_groups(codes, lines, weights, shifting, *state, Tier(True, compiled))
         return

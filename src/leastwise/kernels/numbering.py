@@ -49,7 +49,8 @@ class Numbering:
         return codes
 
     def _by_sorting(self, words: Ints, add: bool) -> Ints:
-        order, index = np.lexsort(words), self._index
+        # A second word is mostly zero, and one word alone sorts many times faster.
+        order, index = np.lexsort(words) if words[1:].any() else words[0].argsort(), self._index
         starts = _changes(ordered := words[:, order])
         distinct = zip(*ordered[:, starts].tolist(), strict=True)
         found = [index.setdefault(key, len(index)) if add else index.get(key, -1) for key in distinct]

@@ -48,7 +48,7 @@ class FileSource(Source):
         self._book = LabelBook(self.options)
         self._notes: dict[str, None] = {}
         self._cache: dict[tuple[str, Kind], Column] = {}
-        self._kept: dict[object, list[Batch] | None] = {}  # for the latest request
+        self._kept: dict[tuple[tuple[str, Kind], ...], list[Batch] | None] = {}  # for the latest request
         self._hints: Mapping[str, str | None] = {}  # as `ColumnReader` takes them
         self._originals = self._typed = False
 
@@ -121,12 +121,13 @@ class FileSource(Source):
             before += table.file.size
 
     def sample(self, request: Request) -> Batch:
-        for part in self.parts(request):
+        wider = (dict(key) for key in self._kept if request.items() <= set(key))  # whose rows are at hand
+        for part in self.parts(request if self.in_memory else next(wider, request)):
             if (batch := part()).rows:
                 break
         if self.in_memory:
             return batch
-        columns = {name: column.take(slice(SAMPLE_ROWS)) for name, column in batch.columns.items()}
+        columns = {name: batch.columns[name].take(slice(SAMPLE_ROWS)) for name in request}
         return replace(batch, columns=columns, rows=min(batch.rows, SAMPLE_ROWS), original=None)
 
     def assumptions(self) -> Sequence[str]:

@@ -26,6 +26,7 @@ _MANY_NUMBERS = 10
 _SLIPS = 2  # cells, or else one in a hundred
 _MARKS = (".", ",")
 _UNDER_ONE = r"^[^0-9]*0[.,]"
+_LETTERED = r"[a-df-zA-DF-Z].*[0-9]"
 _MAY_BE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 
 
@@ -75,14 +76,16 @@ def guess_style(cells: pl.Series, plain: pl.Series, options: ReadOptions, hint: 
     if digitless and plain.null_count() == len(plain):
         return Style("text")
     unit = guess_unit(words, plain.null_count() / len(plain))
-    # Labels repeat, so where no cell is a plain number the distinct ones are tried first.
-    few = plain.null_count() == len(plain) and 4 * len(odd) < len(cells)
-    numbers = {mark: read_numbers(odd if few else cells, mark, unit) for mark in _MARKS}
-    if few and any(map(_count, numbers.values())):
-        numbers = {mark: read_numbers(cells, mark, unit) for mark in _MARKS}
-    marks, count = _best(list(numbers), numbers.__getitem__)
-    if 2 * count >= len(cells) or _distinct(numbers[marks[0]]) >= max(_MANY_NUMBERS, 2 * len(odd)):
-        return replace(_mark_evidence(cells, numbers, marks), unit=unit)
+    none_plain = plain.null_count() == len(plain)
+    if unit or not none_plain or not _are_lettered(words, odd):
+        # Labels repeat, so where no cell is a plain number the distinct ones are tried first.
+        few = none_plain and 4 * len(odd) < len(cells)
+        numbers = {mark: read_numbers(odd if few else cells, mark, unit) for mark in _MARKS}
+        if few and any(map(_count, numbers.values())):
+            numbers = {mark: read_numbers(cells, mark, unit) for mark in _MARKS}
+        marks, count = _best(list(numbers), numbers.__getitem__)
+        if 2 * count >= len(cells) or _distinct(numbers[marks[0]]) >= max(_MANY_NUMBERS, 2 * len(odd)):
+            return replace(_mark_evidence(cells, numbers, marks), unit=unit)
     if 2 * sum(map(may_be_date, words)) >= len(words):
         orders = _date_orders(cells, options, hint)
         if 2 * _count(read_dates(cells, orders[0])) >= len(cells):
@@ -90,6 +93,13 @@ def guess_style(cells: pl.Series, plain: pl.Series, options: ReadOptions, hint: 
         if all(map(starts_as_date, words)):  # with a time that only --date-format can explain
             return Style("date", orders)
     return Style("text")
+
+
+def _are_lettered(first: list[str], distinct: pl.Series) -> bool:
+    """Whether every cell is a code such as A12, which no number without a unit can be."""
+    if not all(re.search(_LETTERED, word[:100]) for word in first):
+        return False
+    return len(distinct) <= _JUDGED_CELLS or bool(distinct.str.contains(_LETTERED).all())
 
 
 def _point_evidence(cells: pl.Series) -> Style:
