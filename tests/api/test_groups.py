@@ -26,7 +26,7 @@ def _every_kernel(request):
     compiled, by_group = request.param
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(api, "_COMPILED_PRODUCTS", dict.fromkeys([True, False], 0 if compiled else 10**18))
-        patch.setattr(group_gram, "_LONG_GROUP", dict.fromkeys([True, False], 1 if by_group else 10**18))
+        patch.setattr(group_gram, "_long_group", lambda size, compiled: 1 if by_group else 10**18)
         yield
 
 

@@ -1,11 +1,13 @@
 """Whole numbers as levels must behave as their spellings do."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leastwise.sources.levels import Numerals, in_order, joined, names_at
+from leastwise.sources.levels import Numerals, Pooled, in_order, joined, names_at
 
 distinct = st.lists(st.integers(-9, 30) | st.integers(-(10**15), 10**15), unique=True, max_size=30)
 
@@ -35,3 +37,25 @@ def test_ordering(numbers):
 @pytest.mark.parametrize("odd", ["007", "+7", "-0", "1_0", " 1", "1.0", "٣", "a", "9" * 30])
 def test_other_spellings_are_not_numerals(odd):
     assert Numerals.of(["1", odd]) is None
+
+
+def pooled(numbers, pool):
+    return Pooled([pool.setdefault(name, name) for name in map(str, numbers)], pool)
+
+
+@given(distinct, distinct, distinct, st.booleans())
+def test_joining_pooled_levels(first, second, third, shared):
+    pool = {}
+    levels, expected = pooled(first, pool), list(map(str, first))
+    for numbers, own in ((second, pool), (third, pool if shared else {})):
+        theirs = pooled(numbers, own)
+        expected += [name for name in theirs if name not in expected]
+        levels, moves = joined(levels, theirs)
+        assert levels == expected
+        assert names_at(moves, levels) == theirs
+
+
+def test_pooled_levels_travel_without_their_addresses():
+    travelled = deepcopy(pooled([10, 20], {}))
+    assert type(travelled) is list
+    assert travelled == ["10", "20"]

@@ -14,8 +14,6 @@ from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, twofol
 LANES = 4
 _CHUNK_CELLS = 2**16
 _THREAD_CELLS = 2**20
-_LONG_GROUP = 1500  # rows in a batch that repay a call for each group
-_LONG_CELLS = 5000  # or, without Numba, the entries of those rows' products
 _PROBE = 1024
 
 
@@ -63,7 +61,7 @@ def add_rows(
     `state` is the counts, shifts and records. A new group takes its shift from its first row, in the
     columns that are `shifting`.
     """
-    if len(lines) > 1 and _are_long(codes, _LONG_GROUP if compiled else _LONG_CELLS // len(lines) ** 2 + 8):
+    if len(lines) > 1 and _are_long(codes, _long_group(len(lines), compiled)):
         with np.errstate(all="ignore"):
             _add_long_groups(codes, lines, weights, shifting, *state, Tier(True, compiled))
         return
@@ -91,6 +89,11 @@ def add_rows(
             _add_chunk(
                 codes[rows], lines[:, rows], None if weights is None else weights[rows], shifting, *state
             )
+
+
+def _long_group(size: int, compiled: bool) -> int:
+    """The rows in a batch that repay a call for each group."""
+    return 1500 if compiled else 5000 // size**2 + 8
 
 
 def _are_long(codes: Ints, least: int) -> bool:

@@ -11,8 +11,11 @@ from leastwise import limits
 from leastwise.arrays import Ints
 from leastwise.design.plan import Slot
 from leastwise.errors import LeastwiseError
-from leastwise.kernels.twofold import Real, zeros_like
+from leastwise.kernels.gram import chunks
+from leastwise.kernels.twofold import Real, rearranged, zeros_like
 from leastwise.sources.levels import Order, joined
+
+_RUN_CELLS = 2**14  # so that the temporaries of a double-double sum stay in the cache
 
 
 class Key(NamedTuple):
@@ -70,9 +73,14 @@ class Table:
         cells, places = _held(np.concatenate([self.cells, other.cells]), self.shape)
         ours, theirs = np.split(places, [len(self.cells)])
         sums = zeros_like(self.sums, len(cells), self.sums.shape[1])
-        sums[ours] = self.sums
-        sums[theirs] = sums[theirs] + other.sums
+        sums[slice(len(ours)) if (ours == np.arange(len(ours))).all() else ours] = self.sums
+        for run in chunks(len(theirs), _RUN_CELLS // sums.shape[1] + 1):
+            sums[theirs[run]] = _rows(sums, theirs[run]) + other.sums[run]
         return Table(self.shape, cells, sums)
+
+
+def _rows(sums: Real, at: Ints) -> Real:
+    return rearranged(lambda part: part.take(at, axis=0), sums)
 
 
 def check_levels(count: int) -> None:

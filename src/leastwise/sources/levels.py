@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -42,20 +43,43 @@ class Numerals(Sequence[str]):
     def find(self, others: "Numerals") -> Ints:
         """Where each of the others stands among these; the position after the last if it is absent."""
         ordered, count = np.append(self.values[self.order], 0), len(self)
-        ranks = ordered[:count].searchsorted(others.values)
+        ranks = np.empty(len(others), np.intp)  # a search in order stays in the cache
+        ranks[others.order] = ordered[:count].searchsorted(others.values[others.order])
         return np.where(ordered[ranks] == others.values, np.append(self.order, count)[ranks], count)
+
+
+class Pooled(list[str]):
+    """Levels whose strings all come from one pool, so that addresses tell them apart without hashing."""
+
+    def __init__(self, names: Sequence[str], pool: object, addresses: Ints | None = None) -> None:
+        super().__init__(names)
+        self.pool = pool
+        self.addresses = Numerals(
+            np.fromiter(map(id, names), np.int64, len(names)) if addresses is None else addresses
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)  # addresses mean nothing in another process
 
 
 def joined(ours: Sequence[str], theirs: Sequence[str]) -> tuple[Sequence[str], Ints]:
     """The levels of both, ours first, and where theirs then stand."""
     if isinstance(ours, Numerals) and isinstance(theirs, Numerals):
-        moves = ours.find(theirs)
-        new = np.flatnonzero(moves == len(ours))
-        moves[new] += np.arange(len(new))
-        return Numerals(np.concatenate([ours.values, theirs.values[new]])) if len(new) else ours, moves
+        return _joined_numerals(ours, theirs)
+    if isinstance(ours, Pooled) and isinstance(theirs, Pooled) and ours.pool is theirs.pool:
+        both, moves = _joined_numerals(ours.addresses, theirs.addresses)
+        new = compress(theirs, (moves >= len(ours)).tolist())
+        return ours if len(both) == len(ours) else Pooled([*ours, *new], ours.pool, both.values), moves
     index = dict(zip(ours, range(len(ours)), strict=True))
     moves = np.array([index.setdefault(name, len(index)) for name in theirs], np.intp)
     return list(index), moves
+
+
+def _joined_numerals(ours: Numerals, theirs: Numerals) -> tuple[Numerals, Ints]:
+    moves = ours.find(theirs)
+    new = np.flatnonzero(moves == len(ours))
+    moves[new] += np.arange(len(new))
+    return Numerals(np.concatenate([ours.values, theirs.values[new]])) if len(new) else ours, moves
 
 
 def in_order(codes: Ints, names: Sequence[str], order: Order) -> Ints:

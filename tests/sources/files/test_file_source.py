@@ -189,3 +189,13 @@ def test_types_of_originals_are_proved_on_every_row(save, small_blocks):
     frame = originals(read(save(with_line(812, "1,g1,0.25"))).with_originals(typed=True))
     assert frame.dtypes == [pl.Float64, pl.String, pl.Float64]
     assert frame["y"][810] == 0.25
+
+
+def test_a_sample_of_fewer_columns_needs_no_second_parse(save, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1024)
+    source = read(save(TEXT))
+    columns_of(source)
+    monkeypatch.delattr(pl, "read_csv")
+    sample = source.sample({"y": "number"})
+    assert list(sample.columns) == ["y"]
+    assert sample.columns["y"].values.tolist() == COLUMNS["y"][: sample.rows] != []

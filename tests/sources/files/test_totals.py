@@ -1,5 +1,6 @@
 import pytest
 
+from leastwise.sources.files import blocks
 from leastwise.sources.files.read import read
 from tests.sources.files.reading import columns_of, load, notes, refusal
 
@@ -64,6 +65,24 @@ def test_data_that_resembles_totals_is_kept(save, rows):
 )
 def test_totals_of_a_long_file(save, small_blocks, rows):
     assert columns_of(read(save(HEADER + rows)), {"a": "number"})["a"] == [n % 10 for n in range(1000)]
+
+
+@pytest.mark.parametrize("rows", range(20, 27))
+def test_totals_that_fill_the_last_block_by_themselves(save, small_blocks, rows):
+    lines = [
+        ["shop", *(f"x{j}" for j in range(90))],
+        *[["s", *"1" * 90]] * rows,
+        ["Total", *[str(rows)] * 90],
+    ]
+    source = read(save("".join(",".join(line) + "\n" for line in lines)))
+    assert columns_of(source, {"x0": "number"})["x0"] == [1] * rows
+
+
+@pytest.mark.parametrize("copies", [35, 48, 60])
+def test_totals_after_a_last_block_is_cut_short(save, monkeypatch, copies):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**17)
+    path = save(HEADER + LONG * copies + f"Total,{4500 * copies},{1500 * copies}\n\nSource: synthetic\n")
+    assert columns_of(read(path), {"a": "number"})["a"] == [n % 10 for n in range(1000 * copies)]
 
 
 def test_unlabelled_totals_of_a_long_file(save, small_blocks):

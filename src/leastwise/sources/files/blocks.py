@@ -14,6 +14,7 @@ from leastwise.sources.files.bitmaps import bitmap, count, count_before
 from leastwise.sources.files.inputs import InputFile
 
 BLOCK_BYTES = 4 * 2**20
+_LAST_LINES = 1000  # enough to judge a row of totals by
 NEWLINE, RETURN, QUOTE = b'\n\r"'
 
 
@@ -104,7 +105,7 @@ def _pieces(
         yield raw, done, False
         raw, done, ahead, first = ahead, fraction(), read(BLOCK_BYTES), False
     raw += ahead
-    if not first and len(raw) > 2 * tail > 0:
+    if not first and len(raw) > 2 * tail and raw.count(b"\n", len(raw) - tail) >= _LAST_LINES:
         yield raw[:-tail], done, False
         raw = raw[-tail:]
     yield raw, 1.0, True

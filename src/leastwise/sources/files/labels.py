@@ -2,7 +2,10 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from itertools import filterfalse
+from dataclasses import replace
+from itertools import compress
+from operator import not_
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +14,7 @@ from leastwise.errors import LeastwiseError, quoted
 from leastwise.sources.batch import Labels
 from leastwise.sources.files.options import ReadOptions
 from leastwise.sources.files.spellings import clean
-from leastwise.sources.levels import Numerals
+from leastwise.sources.levels import Numerals, Pooled
 
 
 class LabelBook:
@@ -23,29 +26,32 @@ class LabelBook:
         numerals = (Numerals.of([cell]) for cell in self.missing)
         self.missing_numbers = [each.values[0] for each in numerals if each]
         self.spellings: dict[str, dict[str, str]] = {}
-        self.tidy_labels: dict[str, set[str]] = {}
+        self.pools: dict[str, dict[str, str]] = {}  # one string for each label that is known to be tidy
 
     def tidy(self, labels: Labels, column: str, place: Callable[[int], str]) -> Labels:
-        if not self._are_tidy(labels.levels, column):
-            labels = self._respelled(labels)
-            if self.case is None:
-                self._check(labels, column, place)
+        if (levels := self._if_tidy(labels.levels, column)) is not None:
+            return replace(labels, levels=levels)
+        labels = self._respelled(labels)
+        if self.case is None:
+            self._check(labels, column, place)
         return labels
 
-    def _are_tidy(self, levels: Sequence[str], column: str) -> bool:
+    def _if_tidy(self, levels: Sequence[str], column: str) -> Sequence[str] | None:
         """A quick look, which spares most batches the slow way. It may say no needlessly."""
         if isinstance(levels, Numerals):
-            return not any(number in levels.values for number in self.missing_numbers)
-        tidy = self.tidy_labels.setdefault(column, set())
-        if len(tidy) > limits.LEVELS:
-            return False
-        for level in filterfalse(tidy.__contains__, levels):
+            return None if any(number in levels.values for number in self.missing_numbers) else levels
+        pool = self.pools.setdefault(column, {})
+        if len(pool) > limits.LEVELS:
+            return None
+        known: list[Any] = list(map(pool.get, levels))
+        for code in compress(range(len(known)), map(not_, known)):
+            level = levels[code]
             if level != self._spelling(level) or (
                 self.case is None and self._first_met(column, level) != level
             ):
-                return False
-            tidy.add(level)
-        return True
+                return None
+            known[code] = pool.setdefault(level, level)
+        return Pooled(known, pool)
 
     def _spelling(self, level: str) -> str | None:
         level = clean(level)

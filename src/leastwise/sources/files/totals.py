@@ -94,7 +94,7 @@ class Totals:
         """The totals among the table's last rows."""
         frame, last, whole = chunk.frame, len(chunk.lines) - 1, self.head.last
         labels: dict[int, tuple[str, str]] = {}
-        for row in range(last, max(last - _LAST_ROWS, 0), -1):
+        for row in range(last, max(last - _LAST_ROWS, 0 if whole else -1), -1):
             column, label = _label_in(frame, row)
             if row not in earlier and not (label and _is_unique(frame[column], row)):
                 break
