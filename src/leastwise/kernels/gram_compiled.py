@@ -16,6 +16,7 @@ from numba.core.codegen import get_host_cpu_features
 
 from leastwise.arrays import Floats, Ints
 from leastwise.kernels.jit import fma, helper, intrinsic, kernel
+from leastwise.kernels.memory import aligned
 from leastwise.kernels.twofold import Real, Twofold, rounded
 
 LANES = (
@@ -34,8 +35,8 @@ def compiled_gram(panels: Sequence[Real], shift: Floats, weights: Floats | None,
     length = LANES * (32 if size <= 20 or precise else 64)  # each lane's plain sum is this short
     highs = [_readable(rounded(panel)) for panel in panels]
     table = _addresses([_ONE if weights is None else (weights := _readable(weights)), *highs])
-    tile = _aligned(2 if precise else 1, 4 * blocks, length + 8)  # the 8 keep lines off one cache set
-    totals = _aligned(blocks * (blocks + 1) // 2, 2, 16)
+    tile = aligned((2 if precise else 1, 4 * blocks, length + 8))  # the 8 keep lines off one cache set
+    totals = aligned((blocks * (blocks + 1) // 2, 2, 16))
     rows, weighted = len(highs[0]), weights is not None
     result = np.empty((2 if precise else 1, size, size))
     if not precise:
@@ -71,13 +72,6 @@ def _addresses(panels: Sequence[Floats]) -> Ints:
             entries[::3] = range(start, start + count * across, across)
         table += entries
     return np.array(table, np.int64).reshape(-1, 3)
-
-
-def _aligned(first: int, second: int, third: int) -> Floats:
-    count = first * second * third
-    memory = np.zeros(count + 8)
-    skip = -memory.ctypes.data % 64 // 8
-    return memory[skip : skip + count].reshape(first, second, third)
 
 
 class _Vectors:

@@ -1,7 +1,6 @@
 """A double-double Gram matrix for each of many groups, each about its own first row."""
 
 from functools import cache, partial
-from math import prod
 
 import numpy as np
 
@@ -30,12 +29,6 @@ def places(size: int) -> Ints:
 
 def record_length(size: int) -> int:
     return 2 * LANES * sum(row // LANES + 1 for row in range(size))
-
-
-def aligned_zeros(rows: int, like: Floats) -> Floats:
-    """Rows like those of an array of 8-byte numbers, starting on a cache line."""
-    memory = np.zeros(rows * prod(like.shape[1:]) + 8, like.dtype)
-    return memory[-memory.ctypes.data % 64 // 8 :][: len(memory) - 8].reshape(rows, *like.shape[1:])
 
 
 def unpacked(records: Floats, size: int) -> Twofold:

@@ -12,14 +12,6 @@ _NARROW = 8  # columns, short of which BLAS spends its time starting each row
 _SIDE_BY_SIDE = 4
 
 
-def aligned_rows(rows: int, columns: int) -> Floats:
-    """An empty matrix, widened so that each row starts a cache line. Loads that straddle two are slow."""
-    count = rows * (width := -(-columns // 8) * 8)
-    memory = np.empty(count + 8)
-    skip = -memory.ctypes.data % 64 // 8
-    return memory[skip : skip + count].reshape(rows, width)
-
-
 def in_runs(*vectors: Floats) -> Iterator[tuple[Floats, ...]]:
     """Views of the same run of each vector."""
     if len(vectors[0]) <= _RUN:

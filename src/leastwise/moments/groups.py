@@ -12,7 +12,8 @@ from leastwise.design.block import Block, Reading, screen
 from leastwise.design.layout import Layout
 from leastwise.design.product import level_codes
 from leastwise.errors import LeastwiseError
-from leastwise.kernels.group_gram import add_rows, aligned_zeros, record_length
+from leastwise.kernels.group_gram import add_rows, record_length
+from leastwise.kernels.memory import aligned
 from leastwise.kernels.twofold import Real
 from leastwise.moments.census import Census
 from leastwise.moments.running import Running, Summariser
@@ -122,7 +123,7 @@ class GroupPasses:
         room = max(
             min(room, _MOST_BYTES // (8 * arrays[2].shape[1] + 8 * arrays[3].shape[1]) // 8), 2 * count
         )
-        grown = [aligned_zeros(room, array) for array in arrays]
+        grown = [aligned((room, *array.shape[1:]), dtype=array.dtype) for array in arrays]
         for new, old in zip(grown, arrays, strict=True):
             new[: len(old)] = old
         return grown

@@ -8,7 +8,7 @@ import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.kernels import coordinates
-from leastwise.kernels.vectors import aligned_rows
+from leastwise.kernels.memory import aligned_rows
 from leastwise.solvers.elastic_dual import are_free, newton_on_dual
 from leastwise.solvers.training import Controls, RowTraining
 

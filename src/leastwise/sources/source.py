@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any, TypeAlias, TypeVar
 
 from leastwise.errors import LeastwiseError, quoted, suggestion
+from leastwise.kernels.memory import reuse_freed_memory
 from leastwise.kernels.threads import run_in_order, single_blas_thread
 from leastwise.progress import progress
 from leastwise.sources.batch import Batch, Kind, Request
@@ -104,6 +105,7 @@ class Source(ABC):
 
     def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
         """`step` of each batch, computed on all cores and yielded in order."""
+        reuse_freed_memory()
         parts = iter(self.parts(request))
         first = list(islice(parts, 2))
         if len(first) == 1:

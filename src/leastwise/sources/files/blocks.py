@@ -10,6 +10,7 @@ import numpy as np
 from leastwise import limits
 from leastwise.arrays import Ints
 from leastwise.errors import LeastwiseError
+from leastwise.kernels.memory import reuse_freed_memory
 from leastwise.sources.files.bitmaps import bitmap, count, count_before
 from leastwise.sources.files.inputs import InputFile
 
@@ -59,8 +60,7 @@ def read_blocks(
     """At least one block, from line `skip + 1`. `record_end` finds the end of the last whole record."""
     decoder = codecs.getincrementaldecoder(encoding)()
     line, rest = 1, b""
-    # Once it has freed an array this large, glibc reuses the memory of smaller ones.
-    np.empty(7 * BLOCK_BYTES, np.uint8)
+    reuse_freed_memory()
     with file.open() as (read, fraction):
         for raw, done, last in _pieces(read, fraction):
             try:
