@@ -7,6 +7,7 @@ from typing import Literal
 
 import polars as pl
 
+from leastwise.sources.files.identifiers import EXPORTED_INDEX
 from leastwise.sources.files.inputs import InputFile, spool
 from leastwise.sources.files.layout import check_width, column_names, renamed
 from leastwise.sources.files.options import ReadOptions
@@ -16,6 +17,7 @@ SLICE_CELLS = 2_000_000
 _HEAD_CELLS = 100_000
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _PANDAS_INDEX = "__index_level_0__"
+_INDEXES = _PANDAS_INDEX, EXPORTED_INDEX
 
 
 def open_columnar(file: InputFile, form: Literal["parquet", "ipc", "stream"], options: ReadOptions) -> Table:
@@ -55,13 +57,13 @@ def open_columnar(file: InputFile, form: Literal["parquet", "ipc", "stream"], op
                 yield partial(chunk, frame, start, min(start + step, rows))
 
     top = min(rows, max(_HEAD_CELLS // max(len(names), 50), 10))
-    # The head is for judging columns. Floats need no judging, and even a few cost a whole page to unpack.
+    # The head is for judging text and finding row numbers. Even a few cells cost a whole page to unpack.
     types = dict(zip(names, schema.dtypes(), strict=True))
-    judged = [name for name in names if top == rows or name == _PANDAS_INDEX or not types[name].is_float()]
+    judged = [name for name in names if top == rows or name in _INDEXES or types[name] == pl.String]
     head = read_top(top, judged)
     if len(judged) < len(names):
         cells = head.frame.to_dict()
-        unread = {kind: pl.Series(dtype=kind).clear(top) for kind in set(types.values()) if kind.is_float()}
+        unread = {kind: pl.Series(dtype=kind).clear(top) for kind in set(types.values())}
         head = replace(
             head, frame=pl.DataFrame({n: cells[n] if n in cells else unread[types[n]] for n in names})
         )

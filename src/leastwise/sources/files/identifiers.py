@@ -7,7 +7,7 @@ import polars as pl
 from leastwise.sources.files.table import Table
 
 _FEWEST_ROWS = 3
-_EXPORTED_INDEX = "Unnamed: 0"  # what pandas calls an unnamed column that it has read and saved again
+EXPORTED_INDEX = "Unnamed: 0"  # what pandas calls an unnamed column that it has read and saved again
 
 
 def find_identifiers(table: Table, text_columns: Sequence[str]) -> dict[str, str]:
@@ -22,7 +22,7 @@ def find_identifiers(table: Table, text_columns: Sequence[str]) -> dict[str, str
 
 
 def _numbers_rows(table: Table, name: str) -> bool:
-    if name not in table.unnamed and name != _EXPORTED_INDEX:
+    if name not in table.unnamed and name != EXPORTED_INDEX:
         return False
     cells = table.head.frame[name].drop_nulls()
     if cells.dtype == pl.String:
