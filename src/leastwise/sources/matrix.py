@@ -121,7 +121,10 @@ def as_numbers(name: str, values: Any, dimensions: int = 2) -> Any:
     array = values
     if type(values) is not np.ndarray:
         if on_device(values):
-            values = values.detach() if library_of(values) == "torch" else values
+            if library_of(values) == "torch":
+                if "sparse" in str(values.layout):
+                    raise LeastwiseError(f"{name} is a sparse tensor. Pass a SciPy sparse matrix instead.")
+                values = values.detach()
             if namespace(values).isdtype(values.dtype, "complex floating"):
                 raise LeastwiseError(
                     f"{name} holds {values.dtype}, not real numbers. Fit one part at a time."
