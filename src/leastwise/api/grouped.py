@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from leastwise.api.load import GROUPS_FORMAT
 from leastwise.api.model import Model
 from leastwise.arrays import Floats, Ints
+from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, listed, quoted, warn
 from leastwise.model import saved
 from leastwise.model.conclude import settled

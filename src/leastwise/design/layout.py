@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from itertools import product
 from math import prod
 from typing import Any
@@ -17,6 +16,7 @@ import numpy as np
 
 from leastwise import limits
 from leastwise.arrays import Floats, Ints
+from leastwise.caching import cached_property
 from leastwise.design.evaluate import OTHER
 from leastwise.design.formula_design import MISSING, FormulaDesign
 from leastwise.design.matrix_design import MatrixDesign

@@ -1,18 +1,19 @@
 """The design times a matrix, without making the design: dense columns by BLAS, factors by look-up."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
+from leastwise.caching import cached_property
 from leastwise.design.block import Block
 from leastwise.design.layout import Layout
 from leastwise.kernels.gram import chunks, is_sparse_panel, shifted, width
 from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, zeros_like
 from leastwise.kernels.vectors import times_column
 
-_CHUNK_CELLS = 2**16
+_CHUNK_CELLS = 2**19  # with shorter calls, threads spend their time handing over the GIL
+_EXACT_CELLS = 2**17
 
 
 def level_codes(layout: Layout, block: Block) -> list[Ints]:
@@ -60,7 +61,8 @@ class Product:
             product += matrix[0] - shift @ slopes
             return product
         total = zeros_like(matrix, block.rows, matrix.shape[1])
-        for rows in chunks(block.rows, max(_CHUNK_CELLS // (sum(map(width, panels)) + 1), 1024)):
+        cells = _EXACT_CELLS if self._exact else _CHUNK_CELLS
+        for rows in chunks(block.rows, max(cells // (sum(map(width, panels)) + 1), 1024)):
             total[rows] = shifted(panels, shift, rows, self._exact).T @ matrix
         return total
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
+from leastwise.caching import cached_property
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.errors import LeastwiseError
 from leastwise.model.checks import Checks

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
+from leastwise.caching import cached_property
 from leastwise.design.block import Block
 from leastwise.design.product import Product, level_codes
 from leastwise.kernels.gram import chunks, width

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
+from leastwise.caching import cached_property
 from leastwise.design.formula_design import MISSING, FormulaDesign
 from leastwise.kernels.scramble import scramble
 from leastwise.model.concerns import are_training_rows

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.caching import cached_property
 from leastwise.design.block import Block, Reading
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.design.layout import Layout

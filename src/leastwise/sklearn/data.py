@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils.validation import column_or_1d, validate_data
 
 from leastwise.api.prepare import Given, prepare
 from leastwise.arrays import Floats
+from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError
 from leastwise.moments.problem import Problem
 from leastwise.options.fit import Treatment

@@ -4,12 +4,12 @@ J(θ) = (var y − 2·cov(X, y)·θ + θᵀCθ) / 2, to which a ridge penalty ad
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.caching import cached_property
 from leastwise.kernels.twofold import rounded
 from leastwise.kernels.vectors import add_product
 from leastwise.moments.moments import Moments

@@ -4,12 +4,13 @@
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
+from leastwise.caching import cached_property
 from leastwise.kernels.gram import chunks, is_sparse_panel
 from leastwise.kernels.threads import run_in_order
 from leastwise.kernels.twofold import Real, Twofold, rounded

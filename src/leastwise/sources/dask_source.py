@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
+from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, import_extra
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.conventions import Conventions

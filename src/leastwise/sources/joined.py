@@ -1,9 +1,10 @@
 """A source with arrays laid beside it: weights, clusters or a target that were given as values."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
+from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.conventions import Conventions

@@ -1,13 +1,13 @@
 """The names of a factor's levels: how they are ordered, found and joined."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import compress
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from leastwise.arrays import Ints
+from leastwise.caching import cached_property
 
 Order: TypeAlias = Literal["text", "number", "given"]
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from leastwise.arrays import Floats
+from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.kernels.device import on_device, to_host
 from leastwise.sources.batch import Column, Kind, Labels, Numbers, bool_labels, from_integers, labels_of
@@ -48,12 +49,15 @@ class Stored:
         return Stored(kind, rows, read)
 
     def labels(self) -> Labels:
-        if "_labels" not in vars(self):  # functools.cached_property would make all columns wait for one lock
-            column = self.read(slice(None))
-            if not isinstance(column, Labels):
-                column = bool_labels(column.values) if self.kind == "bool" else labels_of(column)
-            vars(self)["_labels"] = column
-        return vars(self)["_labels"]  # type: ignore[no-any-return]
+        """Coded at the first call."""
+        return self._labels
+
+    @cached_property
+    def _labels(self) -> Labels:
+        column = self.read(slice(None))
+        if isinstance(column, Labels):
+            return column
+        return bool_labels(column.values) if self.kind == "bool" else labels_of(column)
 
 
 def library_of(value: object) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
+from leastwise.caching import cached_property
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.lazy_mapping import LazyMapping
 from leastwise.sources.source import Part, Source

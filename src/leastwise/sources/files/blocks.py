@@ -3,12 +3,12 @@
 import codecs
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from leastwise import limits
 from leastwise.arrays import Ints
+from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError
 from leastwise.kernels.memory import reuse_freed_memory
 from leastwise.sources.files.bitmaps import bitmap, count, count_before

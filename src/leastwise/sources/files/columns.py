@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from shlex import quote
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
+from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, printable, quoted
 from leastwise.sources.batch import Column, Kind, Labels, Numbers
 from leastwise.sources.files.date_cells import has_year_first, read_dates, read_formatted

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, printable, quoted, suggestion
 from leastwise.kernels.threads import run_in_order, thread_count
 from leastwise.sources.batch import Batch, Column, Kind, Request
