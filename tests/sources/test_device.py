@@ -32,7 +32,7 @@ def there(request):
 
 @pytest.mark.parametrize(
     "troubles",
-    [set(), {"collinear"}, {"offset", "weights"}, {"range"}],
+    [set(), {"collinear"}, {"collinear", "weights"}, {"offset", "weights"}, {"range"}],
     ids=lambda troubles: "+".join(sorted(troubles)),
 )
 def test_the_promise_holds(troubles, there):

@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.kernels.device import on_device
-from leastwise.kernels.twofold import Real, Twofold, rounded, sliced_product, twofold, zeros_like
+from leastwise.kernels.twofold import Real, Twofold, rounded, sliced_square, twofold, zeros_like
 
 UNIT = 2.0**-53
 BLAS_COLUMNS = 2500  # past this, a Gram matrix for each of our threads costs too much memory
@@ -57,7 +57,7 @@ def gram(panels: Sequence[Real], shift: Floats, weights: Floats | None, tier: Ti
         Z = shifted(panels, shift, rows, tier.precise)
         if weights is not None:
             Z = Z * (Twofold(weights[rows]).sqrt() if tier.precise else np.sqrt(weights[rows]))
-        part = sliced_product(twofold(Z)) if tier.precise else Z @ Z.T
+        part = sliced_square(Z) if tier.precise else Z @ Z.T
         if total is None:
             total = part
         elif len(shift) > BLAS_COLUMNS:

@@ -8,9 +8,9 @@ import numpy as np
 from leastwise.arrays import Floats
 from leastwise.kernels.device import RUN_CELLS, as_float64, beside, namespace, to_host
 from leastwise.kernels.gram import CHUNK_ROWS, chunks
-from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, sliced_product, twofold
+from leastwise.kernels.twofold import Real, Twofold, rearranged, rounded, sliced_square, two_sum, twofold
 
-_PRECISE_SHARE = 4  # slices take many copies of a run, so it is this much shorter
+_PRECISE_SHARE = 2  # slices take many copies of a run, so it is this much shorter
 
 
 def device_gram(panels: Sequence[Any], shift: Floats, weights: Floats | None, precise: bool) -> Real:
@@ -18,7 +18,7 @@ def device_gram(panels: Sequence[Any], shift: Floats, weights: Floats | None, pr
     xp, rows, size = namespace(panels[0]), panels[0].shape[0], len(shift) + 1
     if not rows:
         return Twofold(np.zeros((size, size))) if precise else np.zeros((size, size))
-    moves = beside(np.append(-1.0, shift), panels[0])
+    moves = beside(np.append(0.0, shift), panels[0]) if shift.any() else None
     stacked = RUN_CELLS // (_PRECISE_SHARE if precise else 1) // (size * max(size, CHUNK_ROWS)) + 1
     even = rows - rows % CHUNK_ROWS
     total = None
@@ -27,19 +27,21 @@ def device_gram(panels: Sequence[Any], shift: Floats, weights: Floats | None, pr
             continue
         Z = _shifted([panel[run, ...] for panel in panels], moves, precise)
         if weights is not None:
-            Z = Z * _roots(weights[run, None], moves, precise)
+            Z = _roots(weights[run, None], panels[0], precise) * Z
         shape = -1, min(run.stop - run.start, CHUNK_ROWS), size
         Z = rearranged(lambda part, shape=shape: xp.reshape(part, shape), Z)
-        part = _sum_in_pairs(sliced_product(Z.mT) if precise else Z.mT @ Z)
+        part = _sum_in_pairs(sliced_square(Z.mT) if precise else Z.mT @ Z)
         total = part if total is None else twofold(total) + part
     return rearranged(to_host, total if precise else rounded(total))
 
 
 def _shifted(parts: Sequence[Any], moves: Any, exact: bool) -> Real:
-    """[0, parts] - moves, without writing into an array, which the array API does not promise."""
-    xp, parts = namespace(moves), [as_float64(part) for part in parts]
-    columns = xp.concat([xp.zeros_like(parts[-1][:, :1]), *parts], axis=1)
-    return (Twofold(columns) if exact else columns) - moves
+    """[1, parts] - moves, without writing into an array, which the array API does not promise."""
+    xp, parts = namespace(parts[0]), [as_float64(part) for part in parts]
+    columns = xp.concat([xp.ones_like(parts[-1][:, :1]), *parts], axis=1)
+    if moves is None:
+        return columns
+    return Twofold(*two_sum(columns, -moves)) if exact else columns - moves
 
 
 def _roots(weights: Floats, there: Any, exact: bool) -> Real:

@@ -159,7 +159,7 @@ def cut(value: Real, top: Floats, bits: int, count: int) -> tuple[list[Floats], 
         rounder = top * (1.5 * 2.0 ** (52 - index * bits))
         slices.append((left + rounder) - rounder)
         left = left - slices[-1]
-        remainders.append(left + low)
+        remainders.append(left + low if isinstance(value, Twofold) else left)
     return slices, remainders
 
 
@@ -188,33 +188,42 @@ def _matmul(left: Twofold, right: Twofold) -> Twofold:
     used = (across != 0) & (down != 0)
     grow, shrink = balance * used, (used / balance)[:, None]
     left, right = Twofold(left.high * grow, left.low * grow), Twofold(right.high * shrink, right.low * shrink)
-    return sliced_product(left, right)
+    parts = (
+        _sliced_product(left[:, start : start + _SLICE_ROWS], right[start : start + _SLICE_ROWS])
+        for start in range(0, inner, _SLICE_ROWS)
+    )
+    return sum(parts, next(parts))
 
 
-def sliced_product(left: Twofold, right: Twofold | None = None) -> Twofold:
-    """left @ right, or left @ left.T, from BLAS products of slices: the large ones are exact.
-
-    Both may be stacks of matrices.
-    """
-    total, inner = None, left.shape[-1]
-    for start in range(0, max(inner, 1), _SLICE_ROWS):
-        rows = slice(start, min(start + _SLICE_ROWS, inner))
-        whole = left[..., rows].mT if right is None else right[..., rows, :]
-        a, a_left = _cut_rows(left[..., rows])
-        b, b_left = (
-            [part.mT for part in parts] for parts in ((a, a_left) if right is None else _cut_rows(whole.mT))
-        )
-        rest = a[0] @ b_left[2] + a[1] @ b_left[1] + a[2] @ b_left[0] + a_left[2] @ whole.high
-        high, error = two_sum(a[0] @ b[0], a[0] @ b[1] + a[1] @ b[0])
-        high, more = two_sum(high, a[0] @ b[2] + a[1] @ b[1] + a[2] @ b[0])
-        part = Twofold(*two_sum(high, error + more + rest))
-        total = part if total is None else total + part
-    assert total is not None
-    return total
+def _sliced_product(left: Twofold, right: Twofold) -> Twofold:
+    """From BLAS products of slices: the large ones are exact."""
+    a, a_left = _cut_rows(left)
+    b, b_left = ([part.T for part in parts] for parts in _cut_rows(right.T))
+    return _gathered(
+        a[0] @ b[0],
+        a[0] @ b[1] + a[1] @ b[0],
+        a[0] @ b[2] + a[1] @ b[1] + a[2] @ b[0],
+        a[0] @ b_left[2] + a[1] @ b_left[1] + a[2] @ b_left[0] + a_left[2] @ right.high,
+    )
 
 
-def _cut_rows(matrix: Twofold) -> tuple[list[Floats], list[Floats]]:
-    sizes, xp = abs(matrix.high), namespace(matrix.high)
+def sliced_square(lines: Real) -> Twofold:
+    """lines @ lines.T, for a matrix or a stack, of up to 2,048 columns. Symmetry saves 4 products of 10."""
+    a, left = _cut_rows(lines)
+    second, third = a[0] @ a[1].mT, a[0] @ a[2].mT
+    rest = a[0] @ left[2].mT + (a[1] + 0.5 * left[1]) @ left[1].mT
+    return _gathered(a[0] @ a[0].mT, second + second.mT, third + third.mT + a[1] @ a[1].mT, rest + rest.mT)
+
+
+def _gathered(first: Floats, second: Floats, third: Floats, rest: Floats) -> Twofold:
+    high, error = two_sum(first, second)
+    high, more = two_sum(high, third)
+    return Twofold(*two_sum(high, error + more + rest))
+
+
+def _cut_rows(matrix: Real) -> tuple[list[Floats], list[Floats]]:
+    sizes = abs(rounded(matrix))
+    xp = namespace(sizes)
     top = power_of_two_above((xp.max if sizes.shape[-1] else xp.sum)(sizes, axis=-1, keepdims=True))
     return cut(matrix, top, _SLICE_BITS, 3)
 
