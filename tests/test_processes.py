@@ -76,7 +76,7 @@ def fit_beside(model, data):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("method", ["spawn", "fork"])
+@pytest.mark.parametrize("method", ["spawn", "fork", "forkserver"])
 def test_workers_take_and_return_models(method):
     x, noise = np.random.default_rng(0).normal(size=(2, 90))
     data = {"x": x, "g": ["a", "b", "c"] * 30, "y": np.exp(x + noise)}

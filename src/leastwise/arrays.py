@@ -1,9 +1,9 @@
 """Names for the array types used throughout."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[Any]
-Ints: TypeAlias = NDArray[Any]
-Mask: TypeAlias = NDArray[Any]
+type Floats = NDArray[Any]
+type Ints = NDArray[Any]
+type Mask = NDArray[Any]

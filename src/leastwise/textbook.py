@@ -92,7 +92,7 @@ class Surface:
     optimum: Floats
     intercept: bool
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The curve for one parameter, or contours for two."""
         from leastwise.present.descent_plots import surface_figure
         from leastwise.present.plots import shown_in_notebooks

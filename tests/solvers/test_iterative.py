@@ -187,7 +187,7 @@ def test_compiled_sweeps_leave_the_data_alone_and_do_not_depend_on_threads(solve
         fits[0][1:], np.linalg.solve(gram + 0.1 * np.diag(gram.diagonal()), (Z.T * w) @ y), atol=1e-6
     )
     assert np.array_equal(*fits)
-    assert all(map(np.array_equal, before, (X.data, X.indices)))
+    assert all(map(np.array_equal, before, (X.data, X.indices), strict=True))
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -65,7 +65,7 @@ class Accumulator:
     """
 
     settings: Settings
-    _state: "_State"
+    _state: _State
 
     def __init__(
         self,
@@ -117,7 +117,7 @@ class Accumulator:
     def __repr__(self) -> str:
         return f"<Accumulator {printable(self.formula)}: {self.n_rows:,} rows>"
 
-    def add(self, batch: Any) -> "Accumulator":
+    def add(self, batch: Any) -> Accumulator:
         """Add the rows of a frame, a file or any other table. After an error, nothing has been added."""
         settings, (running, treatment, provenance) = self.settings, self._state
         source = require_table(batch).following(provenance)
@@ -135,7 +135,7 @@ class Accumulator:
         self._state = _State(running, treatment, provenance)
         return self
 
-    def merge(self, other: "Accumulator") -> "Accumulator":
+    def merge(self, other: Accumulator) -> Accumulator:
         """Add the rows of another, which is left as it was. With forgetting, they count as the newer ones."""
         if not isinstance(other, Accumulator):
             raise LeastwiseError(
@@ -165,7 +165,7 @@ class Accumulator:
         """Write versioned JSON, all or nothing. `load` reads it, ready for more batches."""
         saved.save(path, ACCUMULATOR_FORMAT, SavedAccumulator.of(self))
 
-    def _check_alike(self, other: "Accumulator") -> None:
+    def _check_alike(self, other: Accumulator) -> None:
         one, two = self.settings.options(), other.settings.options()
         differing = [name for name in one if one[name] != two[name]]
         ours, theirs = self._state.running.based, other._state.running.based
@@ -211,7 +211,7 @@ class SavedAccumulator:
     count: float
 
     @staticmethod
-    def of(accumulator: Accumulator) -> "SavedAccumulator":
+    def of(accumulator: Accumulator) -> SavedAccumulator:
         (running, treatment, provenance), sums, ranges = accumulator._state, None, {}
         if (based := running.based) is not None:
             design, moments = based.design, based.moments

@@ -30,7 +30,7 @@ def compare(
     weights: Any = None,
     weight_kind: str = "precision",
     missing: str = "drop",
-) -> "pl.DataFrame":
+) -> pl.DataFrame:
     """Fit each formula on the same rows and the same folds, and rank them by cross-validated error.
 
     >>> data = {"x": [1, 2, 3, 4, 5, 6], "y": [1, 4, 9, 17, 25, 36]}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,6 @@ import numpy as np
 from leastwise.api.load import GROUPS_FORMAT
 from leastwise.api.model import Model
 from leastwise.arrays import Floats, Ints
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, listed, quoted, warn
 from leastwise.model import saved
 from leastwise.model.conclude import settled
@@ -65,7 +65,7 @@ class Groups(GroupResults):
         """Each key with its model, passing over groups that have no fit."""
         return ((key, model) for group, key in enumerate(self.keys()) if (model := self._model(group)))
 
-    def table(self, level: float = 0.95) -> "pl.DataFrame":
+    def table(self, level: float = 0.95) -> pl.DataFrame:
         """The by-columns, term, estimate, stderr, t, p, lower, upper; the group's n_rows, r2, reason."""
         import polars as pl
 
@@ -89,7 +89,7 @@ class Groups(GroupResults):
             }
         return self._frame(columns, group)
 
-    def statistics(self) -> "pl.DataFrame":
+    def statistics(self) -> pl.DataFrame:
         """A row for each group: the by-columns, n_rows, n_dropped, df_resid, sigma, r2, adj_r2 and reason."""
         names = ("n_rows", "n_dropped", "df_resid", "sigma", "r2", "adj_r2")
         return self._frame({name: getattr(self, name) for name in names}, np.arange(len(self)))
@@ -141,7 +141,7 @@ class Groups(GroupResults):
     def _book(self) -> tuple[KeyBook, Ints]:
         return KeyBook.of(self.index, compiled=False)
 
-    def _frame(self, columns: Mapping[str, Any], groups: Ints) -> "pl.DataFrame":
+    def _frame(self, columns: Mapping[str, Any], groups: Ints) -> pl.DataFrame:
         """A column whose name a by-column has taken gets an underscore after it."""
         import polars as pl
 

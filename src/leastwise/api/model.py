@@ -64,27 +64,27 @@ class Model(Result):
         return notes(self)
 
     @property
-    def path(self) -> "pl.DataFrame | None":
+    def path(self) -> pl.DataFrame | None:
         """A row for each strength of the penalty that was tried."""
         return None if self.solution.path is None else frame(self.solution.path.columns())
 
-    def table(self, level: float = 0.95) -> "pl.DataFrame":
+    def table(self, level: float = 0.95) -> pl.DataFrame:
         """term, estimate, stderr, t, p, lower, upper."""
         return frame({"term": self.names, **self.columns(level)})
 
-    def anova(self, type: int = 1) -> "pl.DataFrame":
+    def anova(self, type: int = 1) -> pl.DataFrame:
         """term, df, sum_sq, mean_sq, f, p: terms in order (type 1), or each after the others (type 2)."""
         return frame(terms.anova(self, type))
 
-    def vif(self) -> "pl.DataFrame":
+    def vif(self) -> pl.DataFrame:
         """term, vif, df, stderr_inflation: the generalised variance inflation factor of each term."""
         return frame(terms.vif(self))
 
-    def standardized(self) -> "pl.DataFrame":
+    def standardized(self) -> pl.DataFrame:
         """term, estimate, stderr: in standard deviations of the target for one of the column."""
         return frame(terms.standardized(self))
 
-    def test(self, hypothesis: str) -> "pl.DataFrame":
+    def test(self, hypothesis: str) -> pl.DataFrame:
         """The Wald F test of equations such as "a = b, c = 0", or of a term, on the covariance in use."""
         return frame(wald_test(self, hypothesis))
 
@@ -114,13 +114,13 @@ class Model(Result):
         weights: Any = None,
         unseen: str = "error",
         scale: str = "formula",
-    ) -> "pl.DataFrame":
+    ) -> pl.DataFrame:
         """fit, lower, upper: for a new observation ("prediction") or for the mean ("confidence")."""
         source, column = new_source(self, data, weights=weights)
         predictor = Predictor(self, unseen, scale, kind, level, interval_weights(self, kind, column))
         return frame(predicted(predictor, source))
 
-    def flags(self, data: Any) -> "pl.Series":
+    def flags(self, data: Any) -> pl.Series:
         """For each row, a reason to doubt its prediction, or null."""
         import polars as pl
 
@@ -130,11 +130,11 @@ class Model(Result):
         )
         return pl.concat(label_series("flag", labels) for labels in parts)  # type: ignore[no-any-return]
 
-    def diagnose(self, data: Any, y: Any = None, *, weights: Any = None) -> "pl.DataFrame":
+    def diagnose(self, data: Any, y: Any = None, *, weights: Any = None) -> pl.DataFrame:
         """fitted, residual, studentized, leverage, cooks_distance: for each training row; NaN if unused."""
         return frame(diagnosed(self, data, y, weights))
 
-    def residual_tests(self, data: Any, y: Any = None, *, weights: Any = None) -> "pl.DataFrame":
+    def residual_tests(self, data: Any, y: Any = None, *, weights: Any = None) -> pl.DataFrame:
         """test, statistic, df, p: Breusch-Pagan, Durbin-Watson, Jarque-Bera, RESET; on the training rows."""
         parts = observed(self, data, y, weights, partial(ResidualSums.of, self))
         sums = merge_in_tree(parts, ResidualSums.merge)
@@ -154,7 +154,7 @@ class Model(Result):
         level: float = 0.95,
         unseen: str = "error",
         scale: str = "formula",
-    ) -> "Score":
+    ) -> Score:
         """RMSE, MAE, R², bias and the coverage of prediction intervals, on new rows."""
         from leastwise.api.score import score
 
@@ -162,7 +162,7 @@ class Model(Result):
 
     def plot(
         self, data: Any = None, y: Any = None, *, kind: str | None = None, weights: Any = None
-    ) -> "Figure":
+    ) -> Figure:
         """The data with the fit, or the plot that `kind` names."""
         from leastwise.api.seeing import plot
 
@@ -191,7 +191,7 @@ class Model(Result):
         saved.save(path, FORMAT, self)
 
 
-def frame(columns: dict[str, Any]) -> "pl.DataFrame":
+def frame(columns: dict[str, Any]) -> pl.DataFrame:
     import polars as pl
 
     return pl.DataFrame(columns)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from leastwise.api.new_data import new_source
 from leastwise.arrays import Floats
@@ -15,8 +15,6 @@ from leastwise.model.rows import Rows
 from leastwise.sources.batch import Batch, Labels, Request
 from leastwise.sources.source import Source
 from leastwise.sources.stacked import stacked
-
-T = TypeVar("T")
 
 _NO_WEIGHTS = "The fit was weighted, but these rows have no weights, so each is given 1. Pass weights=."
 
@@ -56,7 +54,7 @@ def interval_weights(result: Result, kind: str | None, column: str | None) -> st
     return column
 
 
-def observed(
+def observed[T](
     result: Result, data: Any, y: Any, weights: Any, step: Callable[[Rows], T], unseen: str = "error"
 ) -> Iterable[T]:
     """`step` of each batch of rows that have a target, and weights if the fit had them."""

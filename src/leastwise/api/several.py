@@ -63,7 +63,7 @@ class Models:
         data = reusable(data)
         return np.column_stack([model.predict(data, **options) for model in self.models])
 
-    def table(self, level: float = 0.95) -> "pl.DataFrame":
+    def table(self, level: float = 0.95) -> pl.DataFrame:
         import polars as pl
 
         return pl.concat(

@@ -53,11 +53,11 @@ class Sweep:
             "distance": [trial.distance for trial in self],
         }
 
-    def table(self) -> "pl.DataFrame":
+    def table(self) -> pl.DataFrame:
         """rate, verdict, steps, cost, distance."""
         return frame(self.columns())
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """J against steps, a line for each rate."""
         from leastwise.present.descent_plots import sweep_figure
         from leastwise.present.plots import shown_in_notebooks

@@ -1,7 +1,7 @@
 """Terms with several columns, as R defines them: orthogonal polynomials and splines."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from leastwise.design.splines import spline
 from leastwise.formula.syntax import Call
 from leastwise.kernels.twofold import Real, rounded
 
-Learned: TypeAlias = Mapping[str, Sequence[float]]
+type Learned = Mapping[str, Sequence[float]]
 
 
 def column_count(call: Call) -> int:

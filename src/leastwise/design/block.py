@@ -60,7 +60,7 @@ class Block:
     def locate(self, row: int) -> str:
         return self.batch.locate(row if self.screening.kept is None else int(self.screening.kept[row]))
 
-    def take(self, rows: Any) -> "Block":
+    def take(self, rows: Any) -> Block:
         """Some of the rows, by slice, mask or position."""
         by_position = isinstance(rows, np.ndarray) and rows.dtype.kind == "i"
         if self.screening.kept is None and isinstance(rows, slice):
@@ -87,7 +87,7 @@ class Block:
             None if self.offset is None else self.offset[rows],
         )
 
-    def weighted(self, weights: Floats) -> "Block":
+    def weighted(self, weights: Floats) -> Block:
         return replace(self, weights=weights)
 
     def spread(self, values: Floats, gap: Any = np.nan) -> Floats:

@@ -1,7 +1,7 @@
 """The fixed table of functions that a formula may call, their arguments, and the kind of each result."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from leastwise.errors import LeastwiseError, quoted, suggestion
 from leastwise.formula.syntax import Call, Chain, Constant, Name, Node, Prefix, columns_in, spell, unwrapped
 from leastwise.sources.batch import Kind
 
-Result: TypeAlias = Kind | Literal["basis"]
+type Result = Kind | Literal["basis"]
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("log", "log10", "log2", "log1p", "exp", "expm1", "sqrt")},

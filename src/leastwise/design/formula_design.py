@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from operator import mul
 from typing import Any
 
 import numpy as np
 
-from leastwise.caching import cached_property
 from leastwise.design.block import Block, Reading, Screening, screen
 from leastwise.design.evaluate import Evaluator, Vocabulary
 from leastwise.design.monomials import Atom, Columns, Monomial, plan_columns

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import Any
@@ -16,7 +17,6 @@ import numpy as np
 
 from leastwise import limits
 from leastwise.arrays import Floats, Ints
-from leastwise.caching import cached_property
 from leastwise.design.evaluate import OTHER
 from leastwise.design.formula_design import MISSING, FormulaDesign
 from leastwise.design.matrix_design import MatrixDesign
@@ -86,7 +86,7 @@ class Layout:
     levels: tuple[Levels, ...] = ()  # of each factor
     absorbed: int | None = None  # a term
 
-    def absorbing(self) -> "Layout":
+    def absorbing(self) -> Layout:
         """With the largest factor absorbed, if it is large and appears in no interaction."""
         if not self.levels:
             return self

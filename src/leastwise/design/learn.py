@@ -8,7 +8,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,8 +23,7 @@ from leastwise.kernels.twofold import Real, Twofold, power_of_two_above, rounded
 from leastwise.sources.batch import Batch, Labels, Request
 from leastwise.sources.source import Source
 
-K = TypeVar("K")
-Values = Callable[[Batch], Real]
+type Values = Callable[[Batch], Real]
 _COMPILED_ROWS = 200_000
 
 
@@ -34,7 +33,9 @@ def learns(node: Node) -> bool:
     return node.function != "poly" or not flag(node, "raw")
 
 
-def answer(inquiries: Mapping[K, Inquiry[Any]], source: Source, request: Request, term: str) -> dict[K, Any]:
+def answer[K](
+    inquiries: Mapping[K, Inquiry[Any]], source: Source, request: Request, term: str
+) -> dict[K, Any]:
     """Run inquiries side by side, so that they share their passes."""
     answers, replies = {}, dict.fromkeys(inquiries)
     while True:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from leastwise.caching import cached_property
 from leastwise.design.block import Block, Reading, Screening, screen
 from leastwise.design.plan import Expansion, Factor, Part, Slot, Term
 from leastwise.kernels.device import as_float64, beside, has_float64, namespace, on_device, to_host

@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import product
 from math import comb, prod
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from leastwise import limits
 from leastwise.design.bases import column_count
@@ -22,9 +22,9 @@ from leastwise.formula.syntax import Call, Chain, Constant, Node, columns_in, la
 from leastwise.formula.terms import contrasted
 from leastwise.sources.batch import Kind
 
-Atom: TypeAlias = tuple[str, int]  # an expression's text, and its column if it is a basis, else -1
-Powers: TypeAlias = tuple[tuple[Atom, int], ...]
-_Coding: TypeAlias = tuple[tuple[int | None, bool], ...]  # a term's factors, and whether each is contrasted
+type Atom = tuple[str, int]  # an expression's text, and its column if it is a basis, else -1
+type Powers = tuple[tuple[Atom, int], ...]
+type _Coding = tuple[tuple[int | None, bool], ...]  # a term's factors, and whether each is contrasted
 
 
 class Monomial(NamedTuple):

@@ -1,11 +1,11 @@
 """The design times a matrix, without making the design: dense columns by BLAS, factors by look-up."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
-from leastwise.caching import cached_property
 from leastwise.design.block import Block
 from leastwise.design.layout import Layout
 from leastwise.kernels.gram import chunks, is_sparse_panel, shifted, width

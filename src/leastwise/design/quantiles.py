@@ -1,17 +1,15 @@
 """Exact quantiles of a stream, in one pass if it is short and in two if it is long."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats
 
-T = TypeVar("T")
-
 # A question about all the rows: it yields a step and a merge for each pass that it needs, and is sent the
 # result.
-Inquiry: TypeAlias = Generator[tuple[Callable[[Any], Any], Callable[[Any, Any], Any]], Any, T]
+type Inquiry[T] = Generator[tuple[Callable[[Any], Any], Callable[[Any, Any], Any]], Any, T]
 
 _HELD_VALUES = 2**19
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,25 +23,25 @@ class Dot:
 @dataclass(frozen=True, slots=True)
 class Call:
     function: str  # "(" for parentheses
-    arguments: tuple["Node", ...]
-    keywords: tuple[tuple[str, "Node"], ...] = ()
+    arguments: tuple[Node, ...]
+    keywords: tuple[tuple[str, Node], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Prefix:
     operator: str
-    operand: "Node"
+    operand: Node
 
 
 @dataclass(frozen=True, slots=True)
 class Chain:
     """Operators of one precedence, applied left to right. A long sum is wide, not deep."""
 
-    first: "Node"
-    rest: tuple[tuple[str, "Node"], ...]
+    first: Node
+    rest: tuple[tuple[str, Node], ...]
 
 
-Node: TypeAlias = Name | Constant | Dot | Call | Prefix | Chain
+type Node = Name | Constant | Dot | Call | Prefix | Chain
 
 CONSTANTS = {"TRUE": True, "True": True, "FALSE": False, "False": False}
 BARE_NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"

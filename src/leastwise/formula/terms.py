@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
 
 from leastwise import limits
 from leastwise.errors import LeastwiseError, quoted
@@ -22,7 +21,7 @@ from leastwise.formula.syntax import (
     walk,
 )
 
-_Terms: TypeAlias = list[frozenset[int]]  # each a set of variables, by order of first appearance
+type _Terms = list[frozenset[int]]  # each a set of variables, by order of first appearance
 _MOST_PRODUCTS = 50 * limits.TERMS
 
 

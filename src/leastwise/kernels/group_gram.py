@@ -118,7 +118,7 @@ def _add_long_groups(
     new = counts[groups] == 0
     shifts[groups[new]] = rounded(lines)[:, starts[new]].T * shifting
     counts[groups] += sizes
-    runs = map(slice, starts.tolist(), (starts + sizes).tolist())
+    runs = map(slice, starts.tolist(), (starts + sizes).tolist(), strict=True)
     grams = [
         gram([lines[1:, run].T], shifts[group, 1:], None if weights is None else weights[run], tier)
         for group, run in zip(groups.tolist(), runs, strict=True)

@@ -8,9 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 def thread_count() -> int:
@@ -21,7 +19,7 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_in_order(tasks: Iterable[Callable[[], T]], threads: int | None = None) -> Iterator[T]:
+def run_in_order[T](tasks: Iterable[Callable[[], T]], threads: int | None = None) -> Iterator[T]:
     """Run tasks on all cores, only a few ahead of the consumer, and yield their results in order."""
     tasks = iter(tasks)
     first = list(islice(tasks, 2))

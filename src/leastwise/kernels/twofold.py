@@ -4,14 +4,14 @@
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats
 from leastwise.kernels.device import namespace, on_device
 
-Real: TypeAlias = Any  # a float64 array or a Twofold; an expression is as precise as its most precise operand
+type Real = Any  # a float64 array or a Twofold; an expression is as precise as its most precise operand
 
 _SLICE_BITS = 20
 _SLICE_ROWS = 2048  # products of 20-bit slices, summed over this many rows, stay within 53 bits
@@ -51,66 +51,66 @@ class Twofold:
         return self.high.shape
 
     @property
-    def T(self) -> "Twofold":
+    def T(self) -> Twofold:
         return Twofold(self.high.T, self.low.T)
 
     @property
-    def mT(self) -> "Twofold":
+    def mT(self) -> Twofold:
         return Twofold(self.high.mT, self.low.mT)
 
-    def reshape(self, *shape: int) -> "Twofold":
+    def reshape(self, *shape: int) -> Twofold:
         return Twofold(self.high.reshape(shape), self.low.reshape(shape))
 
-    def copy(self) -> "Twofold":
+    def copy(self) -> Twofold:
         return Twofold(self.high.copy(), self.low.copy())
 
     def __len__(self) -> int:
         return len(self.high)
 
-    def __getitem__(self, index: Any) -> "Twofold":
+    def __getitem__(self, index: Any) -> Twofold:
         return Twofold(self.high[index], self.low[index])
 
     def __setitem__(self, index: Any, value: Real) -> None:
         self.high[index], self.low[index] = _parts(value)
 
-    def __neg__(self) -> "Twofold":
+    def __neg__(self) -> Twofold:
         return Twofold(-self.high, -self.low)
 
-    def __add__(self, other: Real) -> "Twofold":
+    def __add__(self, other: Real) -> Twofold:
         high, low = _parts(other)
         total, error = two_sum(self.high, high)
         return _normalised(total, error + (self.low + low))
 
-    def __sub__(self, other: Real) -> "Twofold":
+    def __sub__(self, other: Real) -> Twofold:
         return self.__add__(-other)
 
-    def __rsub__(self, other: Real) -> "Twofold":
+    def __rsub__(self, other: Real) -> Twofold:
         return (-self).__add__(other)
 
-    def __mul__(self, other: Real) -> "Twofold":
+    def __mul__(self, other: Real) -> Twofold:
         high, low = _parts(other)
         product, error = two_product(self.high, high)
         return _normalised(product, error + (self.high * low + self.low * high))
 
-    def __truediv__(self, other: Real) -> "Twofold":
+    def __truediv__(self, other: Real) -> Twofold:
         high, low = _parts(other)
         first = self.high / high
         product, error = two_product(first, high)
         return _normalised(first, (((self.high - product) - error) + (self.low - first * low)) / high)
 
-    def __rtruediv__(self, other: Real) -> "Twofold":
+    def __rtruediv__(self, other: Real) -> Twofold:
         return Twofold(other).__truediv__(self)
 
-    def __matmul__(self, other: Real) -> "Twofold":
+    def __matmul__(self, other: Real) -> Twofold:
         return _matmul(self, twofold(other))
 
-    def __rmatmul__(self, other: Real) -> "Twofold":
+    def __rmatmul__(self, other: Real) -> Twofold:
         return _matmul(Twofold(other), self)
 
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def sqrt(self) -> "Twofold":
+    def sqrt(self) -> Twofold:
         root = np.sqrt(self.high)
         square, error = two_product(root, root)
         return _normalised(

@@ -18,7 +18,8 @@ class Bowl:
     @property
     def optimum(self) -> Floats:
         """The nearest, if there are many."""
-        return self.theta - np.linalg.pinv(self.hessian) @ self.gradient
+        step: Floats = np.linalg.pinv(self.hessian) @ self.gradient
+        return self.theta - step
 
     def on_grid(self, axes: Sequence[Floats]) -> Floats:
         """J at every combination of the values given for each parameter."""

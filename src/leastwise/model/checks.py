@@ -27,7 +27,7 @@ class Checks:
     cooks_distance: float = 0.0
 
 
-_Partial = tuple[Floats, Floats, tuple[float, int]]
+type _Partial = tuple[Floats, Floats, tuple[float, int]]
 
 
 def check_residuals(problem: Problem, solution: Solution) -> Checks | None:

@@ -75,7 +75,7 @@ def _cross_validated(
             candidate.pool.sums(dealer, isinstance(s.theta, Twofold)).tested[k]
             for k, s in enumerate(solutions)
         )
-        squares = np.array(list(map(squared_error, solutions, map(candidate.moments, tested))))
+        squares = np.array(list(map(squared_error, solutions, map(candidate.moments, tested), strict=True)))
     with np.errstate(invalid="ignore"):
         columns = Errors.of(squares[None], weights).columns(unit)
     errors = {name: float(values[0]) for name, values in columns.items()}

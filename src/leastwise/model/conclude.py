@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +15,8 @@ from leastwise.model.robust import robust_meat
 from leastwise.moments.problem import Problem
 from leastwise.solvers.solution import Solution
 
-R = TypeVar("R", bound=Result)
 
-
-def conclude(kind: type[R], problem: Problem, solution: Solution, provenance: Provenance) -> R:
+def conclude[R: Result](kind: type[R], problem: Problem, solution: Solution, provenance: Provenance) -> R:
     meat = None
     if problem.treatment.robust:
         if solution.geometry is None:

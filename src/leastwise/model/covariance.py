@@ -38,7 +38,7 @@ class Functionals:
     less: Mask
 
     @staticmethod
-    def of(solution: Solution, geometry: Geometry) -> "Functionals":
+    def of(solution: Solution, geometry: Geometry) -> Functionals:
         layout = solution.layout
         bases = geometry.zero[None][: layout.bases]
         if layout.bases > 1:
@@ -47,7 +47,7 @@ class Functionals:
         own = layout.arrange(np.arange(layout.bases), np.full(layout.size, -1))
         return Functionals(layout.arrange(bases, geometry.raw), own, (own > 0) & layout.design.intercept)
 
-    def take(self, rows: Ints) -> "Functionals":
+    def take(self, rows: Ints) -> Functionals:
         return Functionals(self.whitened[rows], self.own[rows], self.less[rows])
 
 

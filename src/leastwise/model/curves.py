@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from leastwise.formula.syntax import columns_in
 from leastwise.model.inputs import Input
 from leastwise.model.probe import Probe
 
-Band: TypeAlias = tuple[Floats, Floats] | None
-Setting: TypeAlias = dict[str, Any]  # one value of each named input
+type Band = tuple[Floats, Floats] | None
+type Setting = dict[str, Any]  # one value of each named input
 
 NAMED_LEVELS = 12  # a category with more is put in order of effect
 _MOST_LEVELS = 2000  # of one with more, only those in the sample are shown

@@ -47,7 +47,7 @@ class ResidualSums:
     by_base: Floats  # the weighted sums of those three
 
     @staticmethod
-    def of(result: Result, rows: Rows) -> "ResidualSums":
+    def of(result: Result, rows: Rows) -> ResidualSums:
         solution, rank = result.solution, len(result.geometry("tests on the residuals").kept)
         counts = rows.weights if result.treatment.frequency else np.ones(rows.block.rows)
         with np.errstate(all="ignore"):
@@ -70,7 +70,7 @@ class ResidualSums:
             powers, steps = counts @ np.vander(e, 5, increasing=True), float((np.diff(e) ** 2).sum())
         return ResidualSums(powers, steps, np.append(e[:1], e[-1:]), variance, curvature, by_base)
 
-    def merge(self, other: "ResidualSums") -> "ResidualSums":
+    def merge(self, other: ResidualSums) -> ResidualSums:
         ends = np.append(self.ends, other.ends)
         steps = self.steps + other.steps + ((ends[2] - ends[1]) ** 2 if len(ends) == 4 else 0.0)
         return ResidualSums(

@@ -1,13 +1,12 @@
 """The immutable result of fitting groups: their statistics as arrays, and predictions routed by key."""
 
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
-from leastwise.caching import cached_property
 from leastwise.design.block import Block, Reading
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.design.product import level_codes

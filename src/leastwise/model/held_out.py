@@ -33,7 +33,7 @@ def squared_error(solution: Solution, moments: Moments) -> float:
 
 class _Quadratic(Product):
     @staticmethod
-    def of(solution: Solution, kind: Any) -> "_Quadratic":
+    def of(solution: Solution, kind: Any) -> _Quadratic:
         return _Quadratic(solution.layout, kind(solution.theta)[:, None], kind(solution.base)[:, None])
 
     def on(self, moments: Moments, kind: Any) -> tuple[float, float]:

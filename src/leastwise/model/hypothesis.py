@@ -19,7 +19,7 @@ _WORD = re.compile(r"[^\s=,+*/-]+")
 _MOST_COLUMNS = 2000  # of a term that is tested whole
 _CONSTANT = -1  # stands beside the positions of coefficients
 
-Token = int | float | str  # a coefficient's position, a number or a mark
+type Token = int | float | str  # a coefficient's position, a number or a mark
 
 
 def wald_test(result: Result, text: str) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats, Mask
-from leastwise.caching import cached_property
 from leastwise.design.block import Block, Reading
 from leastwise.design.formula_design import MISSING, FormulaDesign
 from leastwise.errors import LeastwiseError, check_choice, printable, quoted, suggestion

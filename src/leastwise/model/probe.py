@@ -6,12 +6,12 @@ A number is held at its median (zero, in a sparse matrix). A category is average
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.caching import cached_property
 from leastwise.design.block import Reading
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.formula.syntax import columns_in

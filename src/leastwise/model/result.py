@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
-from leastwise.caching import cached_property
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.errors import LeastwiseError
 from leastwise.model.checks import Checks
@@ -32,7 +32,7 @@ class Provenance(Conventions):
     left_out: tuple[str, ...] = field(default=(), metadata={"saved": False})  # what `.` passed over
 
     @staticmethod
-    def of(source: Source, names: Iterable[str], left_out: tuple[str, ...] = ()) -> "Provenance":
+    def of(source: Source, names: Iterable[str], left_out: tuple[str, ...] = ()) -> Provenance:
         """`names` are the columns that have been read."""
         return Provenance(tuple(source.assumptions()), left_out, **vars(source.conventions(names)))
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
-from leastwise.caching import cached_property
 from leastwise.design.block import Block
 from leastwise.design.product import Product, level_codes
 from leastwise.kernels.gram import chunks, width
@@ -43,7 +43,7 @@ class Products:
     @cached_property
     def inverse_totals(self) -> Floats:
         """With a last entry for the average level."""
-        return np.reciprocal(np.append(self.geometry.totals, self.solution.weight))  # type: ignore[no-any-return]
+        return np.reciprocal(np.append(self.geometry.totals, self.solution.weight))
 
     @property
     def geometry(self) -> Geometry:
@@ -53,7 +53,7 @@ class Products:
     def _centred(self, matrix: Real) -> Product:
         return Product(self.solution.layout, rounded(matrix), -rounded(self.geometry.means @ matrix))
 
-    def on(self, block: Block) -> "Rows":
+    def on(self, block: Block) -> Rows:
         """The block is in the data's own scale."""
         layout = self.solution.layout
         return Rows(self, layout.origin.scaled(block), level_codes(layout, block))

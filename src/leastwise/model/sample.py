@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
-from leastwise.caching import cached_property
 from leastwise.design.formula_design import MISSING, FormulaDesign
 from leastwise.kernels.scramble import scramble
 from leastwise.model.concerns import are_training_rows
@@ -47,7 +47,7 @@ class Sample:
     training: bool = False  # whether these are the rows that the model was fitted on
 
     @staticmethod
-    def of(result: Result, rows: Rows) -> "Sample":
+    def of(result: Result, rows: Rows) -> Sample:
         """Of one batch."""
         block, frequency, ones = rows.block, result.treatment.frequency, np.ones(rows.block.rows)
         count, precision = (rows.weights, ones) if frequency else (ones, rows.weights)
@@ -73,7 +73,7 @@ class Sample:
             rss = float(rows.weights @ rows.residuals**2)
         return Sample(measures, _inputs(result, few), size, block.rows, float(count.sum()), rss)
 
-    def merge(self, other: "Sample") -> "Sample":
+    def merge(self, other: Sample) -> Sample:
         measures = {name: np.concatenate([own, other.measures[name]]) for name, own in self.measures.items()}
         kept = _kept(measures, self.size)
         return Sample(

@@ -4,13 +4,12 @@ import hashlib
 import json
 import math
 import os
-import types
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeAliasType, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -41,7 +40,7 @@ def load(path: str | os.PathLike[str], forms: Mapping[str, Any]) -> tuple[str, A
         raise LeastwiseError(f"Cannot read {name}: {reason}. Check the path.") from None
     try:
         document = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         looks_saved = text.lstrip()[:1] in (b"{", b"")
         remedy = "Save it again." if looks_saved else "Name the saved model first, and any data after it."
         raise LeastwiseError(
@@ -69,7 +68,7 @@ def opening(path: str | os.PathLike[str]) -> Iterator[None]:
     """Whatever goes wrong in making objects of a file's content, the file is at fault."""
     try:
         yield
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+    except ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError:
         raise LeastwiseError(
             f"{quoted(path, 300)} is damaged, or has been edited. Restore it, or fit and save again."
         ) from None
@@ -104,8 +103,10 @@ def encode(value: Any) -> Any:
 
 def decode(kind: Any, value: Any) -> Any:
     """Only the types that the annotations name are ever made."""
+    if isinstance(kind, TypeAliasType):
+        return decode(kind.__value__, value)
     origin, inner = get_origin(kind), get_args(kind)
-    if origin in (Union, types.UnionType):
+    if origin is Union:
         return None if value is None and type(None) in inner else decode(_member(inner, value), value)
     if is_dataclass(kind) and isinstance(kind, type):
         hints = _hints(kind)

@@ -49,7 +49,7 @@ class Tally:
     errors: Floats  # the sums of each error, its size and its square
 
     @staticmethod
-    def of(predictor: Predictor, rows: Rows) -> "Tally":
+    def of(predictor: Predictor, rows: Rows) -> Tally:
         result, block, weights = predictor.result, rows.block, rows.weights
         counts = weights if result.treatment.frequency else np.ones(block.rows)
         errors, covered = -rows.residuals, math.nan
@@ -67,7 +67,7 @@ class Tally:
         spread = float(weights @ (y - mean) ** 2)
         return Tally(int(counts.sum()), block.batch.rows - block.rows, covered, weight, mean, spread, sums)
 
-    def merge(self, other: "Tally") -> "Tally":
+    def merge(self, other: Tally) -> Tally:
         weight, step = self.weight + other.weight, other.mean - self.mean
         share = other.weight / weight if weight else 0.0
         return Tally(

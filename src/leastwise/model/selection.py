@@ -30,7 +30,7 @@ class Reduced:
     absorbed: int | None
 
     @staticmethod
-    def of(problem: Problem) -> "Reduced":
+    def of(problem: Problem) -> Reduced:
         (solution,) = solve_normal(problem, "drop", "")
         geometry, layout = solution.geometry, solution.layout
         assert geometry is not None and solution.effects is not None
@@ -102,7 +102,7 @@ def backward(reduced: Reduced, needed: Sequence[set[int]], kept: Collection[int]
         for term in reversed(inside):
             if term not in held:
                 span = reduced.spans[term]
-                own, tied = inverse[span], abs(null[span]).max(initial=0.0) > _INVOLVED
+                own, tied = inverse[span], bool(abs(null[span]).max(initial=0.0) > _INVOLVED)
                 if tied:
                     turn, sizes, _ = np.linalg.svd(null[span], full_matrices=len(span) > null.shape[1])
                     own = turn[:, (sizes > _INVOLVED).sum() :].T @ own

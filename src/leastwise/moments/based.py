@@ -25,11 +25,11 @@ class Based:
     # The norm of what moving the centres may have cancelled in each column: its rounding stays in the sums.
     cancelled: Floats | None = None
 
-    def faded(self, factor: float) -> "Based":
+    def faded(self, factor: float) -> Based:
         cancelled = None if self.cancelled is None else self.cancelled * factor**0.5
         return Based(self.design, self.origin, self.moments.faded(factor), cancelled)
 
-    def merge(self, other: "Based") -> "Based":
+    def merge(self, other: Based) -> Based:
         """Both must be in one basis."""
         cancelled = [each.cancelled for each in (self, other) if each.cancelled is not None]
         most = np.max(cancelled, axis=0) if cancelled else None

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from leastwise.caching import cached_property
 from leastwise.design.build import build_design
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.design.layout import Layout, order_levels

@@ -18,7 +18,7 @@ class Census:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @staticmethod
-    def of(block: Block, frequency: bool) -> "Census":
+    def of(block: Block, frequency: bool) -> Census:
         screening, rows, log_weights = block.screening, block.rows, 0.0
         weightless = block.batch.rows - rows - screening.dropped
         if block.weights is not None and frequency:
@@ -35,7 +35,7 @@ class Census:
             log_weights = float(np.log(block.weights).sum())
         return Census(rows, screening.dropped, weightless, log_weights, screening.missing, screening.ranges)
 
-    def merge(self, other: "Census") -> "Census":
+    def merge(self, other: Census) -> Census:
         missing, ranges = dict(self.missing), dict(self.ranges)
         for name, count in other.missing.items():
             missing[name] = missing.get(name, 0) + count

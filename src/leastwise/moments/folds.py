@@ -7,7 +7,7 @@ import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from leastwise.moments.problem import Problem
 from leastwise.options.folds import Folds
 from leastwise.sources.batch import Batch, Labels
 from leastwise.sources.source import Source
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def filled(folds: Folds, rows: Ints) -> list[int]:
     return np.flatnonzero(rows).tolist()
 
 
-def splits(parts: Sequence[T], add: Callable[[T, T], T], in_time: bool) -> Iterator[tuple[int, T]]:
+def splits[T](parts: Sequence[T], add: Callable[[T, T], T], in_time: bool) -> Iterator[tuple[int, T]]:
     """Each part held out, and the sum of those trained on. Subtracting from a total would lose digits."""
     after = list(parts[1:])
     for k in range(len(after) - 2, -1, -1) if not in_time else ():
@@ -102,14 +100,14 @@ class FoldMoments:
     rows: Ints  # in each fold, whatever their weights
 
     @staticmethod
-    def of(dealer: Dealer, block: Block, request: Request) -> "FoldMoments":
+    def of(dealer: Dealer, block: Block, request: Request) -> FoldMoments:
         census, numbers = Census.of(block, bool(request.frequency)), dealer(block)
         rows = np.bincount(numbers, minlength=dealer.folds.parts)
         places = np.split(np.argsort(numbers, kind="stable"), rows.cumsum()[:-1])
         return FoldMoments(census, tuple(Moments.of(block.take(_as_run(at)), request) for at in places), rows)
 
-    def merge(self, other: "FoldMoments") -> "FoldMoments":
-        parts = tuple(map(Moments.merge, self.parts, other.parts))
+    def merge(self, other: FoldMoments) -> FoldMoments:
+        parts = tuple(map(Moments.merge, self.parts, other.parts, strict=True))
         return FoldMoments(self.census.merge(other.census), parts, self.rows + other.rows)
 
     def total(self) -> Moments:

@@ -22,7 +22,7 @@ from leastwise.sources.batch import Batch
 from leastwise.sources.matrix import MatrixSource
 
 _DENSE_CELLS = 2**21  # up to here, dummies are written out, which spares loading scipy.sparse
-_Kept = tuple[Moments, list[tuple[Block, Ints]]]
+type _Kept = tuple[Moments, list[tuple[Block, Ints]]]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Held:
     squares: Floats | None = None  # each column's plain sum of them, if that was made on the way
 
     @staticmethod
-    def of(problem: Problem, dealer: Dealer | None) -> "Held":
+    def of(problem: Problem, dealer: Dealer | None) -> Held:
         """In one pass."""
         if dealer is None and (plain := _as_it_stands(problem)):
             return plain

@@ -45,7 +45,7 @@ class Moments:
     tables: dict[Key, Table]
 
     @staticmethod
-    def of(block: Block, request: Request) -> "Moments":
+    def of(block: Block, request: Request) -> Moments:
         """The block is in the data's own scale."""
         census = Census() if request.frequency is None else Census.of(block, request.frequency)
         block = request.origin.scaled(block)
@@ -61,7 +61,7 @@ class Moments:
         summed = max((factor + 1 for key in request.keys for factor in key.factors), default=0)
         return Moments(census, dense, tuple(Seen(f.levels, f.order) for f in block.factors[:summed]), tables)
 
-    def merge(self, other: "Moments") -> "Moments":
+    def merge(self, other: Moments) -> Moments:
         merged = [ours.merge(theirs) for ours, theirs in zip(self.levels, other.levels, strict=True)]
         tables = {}
         with np.errstate(all="ignore"):
@@ -72,7 +72,7 @@ class Moments:
             total = self.gram + other.gram
         return Moments(self.census.merge(other.census), total, tuple(seen for seen, _ in merged), tables)
 
-    def faded(self, factor: float) -> "Moments":
+    def faded(self, factor: float) -> Moments:
         """As if every weight had been multiplied by `factor`."""
         tables = {key: replace(table, sums=table.sums * factor) for key, table in self.tables.items()}
         return replace(self, gram=self.gram * factor, tables=tables)

@@ -31,7 +31,7 @@ class Piece:
     weights: Floats | None
 
     @staticmethod
-    def of(layout: Layout, block: Block) -> "Piece":
+    def of(layout: Layout, block: Block) -> Piece:
         """The block is in the data's own scale. A matrix is not copied."""
         block, every = layout.origin.scaled(block), slice(0, block.rows)
         shift, target_shift = np.split(layout.origin.shift, [layout.design.dense])
@@ -48,7 +48,7 @@ class Piece:
         return Piece(dense, layout.dense_at, np.zeros(len(shift)), False, cells, y, weights)
 
     @staticmethod
-    def joined(pieces: Sequence["Piece"]) -> "Piece":
+    def joined(pieces: Sequence[Piece]) -> Piece:
         if len(pieces) == 1:
             return pieces[0]
         first, sparse = pieces[0], None
@@ -74,7 +74,7 @@ class Piece:
     def entries(self) -> int:
         return self.dense.size + self.y.size + (0 if self.sparse is None else int(self.sparse.nnz))
 
-    def take(self, rows: slice | Ints) -> "Piece":
+    def take(self, rows: slice | Ints) -> Piece:
         """A run of rows shares our memory."""
         X = self.sparse
         if X is not None:
@@ -82,7 +82,7 @@ class Piece:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, dense=self.dense[rows], sparse=X, y=self.y[rows], weights=weights)
 
-    def lifted(self, columns: Ints, shift: Floats) -> "Piece":
+    def lifted(self, columns: Ints, shift: Floats) -> Piece:
         """With some sparse columns made dense, so that a shift can be taken from them."""
         if not len(columns):
             return self

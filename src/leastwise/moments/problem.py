@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.caching import cached_property
 from leastwise.design.block import Block, Reading
 from leastwise.design.formula_design import FormulaDesign
 from leastwise.design.layout import Layout
@@ -22,8 +21,6 @@ from leastwise.moments.moments import Moments, Request, gram_keys, level_keys
 from leastwise.options.fit import Treatment
 from leastwise.sources.batch import Batch
 from leastwise.sources.source import Source
-
-T = TypeVar("T")
 
 _HELD_CELLS = 2**15  # a table this small is evaluated once, and is its own sample
 _HELD_ROWS = 8192
@@ -58,20 +55,20 @@ class Problem:
         self._sizes: Floats | None = None
         self._clean = None if arrays and not self._small else False  # whether arrays are known to hold no NaN
 
-    def map(self, step: Callable[[Block], T], precise: bool = False) -> Iterator[T]:
+    def map[T](self, step: Callable[[Block], T], precise: bool = False) -> Iterator[T]:
         """`step` of each block, in order. A block holds the usable rows only, in the data's own scale."""
         if self._one_block:
             return iter([step(self._whole(precise))])
         reading = self._reading(precise)
         return self.source.map(self.design.request(reading), partial(_on_block, self.design, reading, step))
 
-    def reduce(self, step: Callable[[Block], T], merge: Callable[[T, T], T], precise: bool = False) -> T:
+    def reduce[T](self, step: Callable[[Block], T], merge: Callable[[T, T], T], precise: bool = False) -> T:
         """Both functions must be pure, and must not refer to the problem: they may run in another process."""
         if self._one_block:
             return step(self._whole(precise))
         return self._reduce(step, merge, self._reading(precise))
 
-    def _reduce(self, step: Callable[[Block], T], merge: Callable[[T, T], T], reading: Reading) -> T:
+    def _reduce[T](self, step: Callable[[Block], T], merge: Callable[[T, T], T], reading: Reading) -> T:
         return self.source.reduce(
             self.design.request(reading), partial(_on_block, self.design, reading, step), merge
         )
@@ -106,7 +103,7 @@ class Problem:
         """The census and the layout alone, for solvers that never form a Gram matrix."""
         return next(iter(self._passes.values()), None) or self._cached(False, False)
 
-    def summarise(
+    def summarise[T](
         self,
         summary: Callable[[Block, Request], T],
         merge: Callable[[T, T], T],
@@ -197,13 +194,13 @@ def no_rows(census: Census, name: str) -> LeastwiseError:
     )
 
 
-def _on_block(
+def _on_block[T](
     design: FormulaDesign | MatrixDesign, reading: Reading, step: Callable[[Block], T], batch: Batch
 ) -> T:
     return step(design.block(batch, reading))
 
 
-def _summarise(summary: Callable[[Block, Request], T], request: Request, block: Block) -> T:
+def _summarise[T](summary: Callable[[Block, Request], T], request: Request, block: Block) -> T:
     return summary(block, request)
 
 

@@ -47,7 +47,7 @@ class _Place:
     spread: Floats
 
     @staticmethod
-    def of(weight: float, point: Floats, sums: Floats, squares: Floats, unit: float = 1.0) -> "_Place":
+    def of(weight: float, point: Floats, sums: Floats, squares: Floats, unit: float = 1.0) -> _Place:
         offset = sums / weight
         spread = np.sqrt(np.maximum(squares / weight - offset * offset, 0.0))
         return _Place(weight, point, offset * unit, spread * unit)

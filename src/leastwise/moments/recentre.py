@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations_with_replacement
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,8 +15,8 @@ from leastwise.kernels.twofold import Twofold
 from leastwise.moments.based import Based, safe_exponents
 from leastwise.moments.tables import Key
 
-_Column: TypeAlias = tuple[bool, int]  # whether it is a slot, and which; dense columns count the ones as 0
-_Combination: TypeAlias = dict[_Column, Fraction]
+type _Column = tuple[bool, int]  # whether it is a slot, and which; dense columns count the ones as 0
+type _Combination = dict[_Column, Fraction]
 _ONES: _Column = False, 0
 
 

@@ -41,13 +41,13 @@ class Running:
     count: float = 0.0  # the census's rows, faded
 
     @staticmethod
-    def after(found: Pass, storage: Storage) -> "Running":
+    def after(found: Pass, storage: Storage) -> Running:
         """Going on from an ordinary pass over dense columns. Float64 sums keep their accuracy."""
         census, moments = found.moments.census, replace(found.moments, gram=twofold(found.moments.gram))
         based = Based(found.layout.design, found.layout.origin, moments)
         return Running(census, based, storage, census.rows, census.rows)
 
-    def merge(self, later: "Running", forgetting: float = 1.0) -> "Running":
+    def merge(self, later: Running, forgetting: float = 1.0) -> Running:
         fade = forgetting**later.steps
         census = replace(self.census, log_weights=self.census.log_weights * fade).merge(later.census)
         steps, count = self.steps + later.steps, self.count * fade + later.count
@@ -59,7 +59,9 @@ class Running:
             with np.errstate(all="ignore"):
                 ours, theirs = in_one_basis(self.based if fade == 1 else self.based.faded(fade), based)
             based = ours.merge(theirs)
-            levels = tuple(map(_ordered, based.moments.levels, ours.moments.levels, theirs.moments.levels))
+            levels = tuple(
+                map(_ordered, based.moments.levels, ours.moments.levels, theirs.moments.levels, strict=True)
+            )
             based = _finite(replace(based, moments=replace(based.moments, levels=levels)))
         return Running(census, based, self.storage.merge(later.storage), steps, count)
 

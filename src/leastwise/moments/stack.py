@@ -58,7 +58,7 @@ class Stack:
         step = (Twofold(old) - new)[..., None, :]
         return new, moved_by(step, rearranged(np.matrix_transpose, moved_by(step, gram)))
 
-    def without_rows(self) -> "Stack":
+    def without_rows(self) -> Stack:
         """Fit to be saved."""
         shifts, records = self.shifts.copy(), self.records.copy()
         for groups in chunks(len(shifts), max(_CHUNK_CELLS // records.shape[1], 1)):

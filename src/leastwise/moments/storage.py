@@ -23,7 +23,7 @@ class Decimals:
     size: float = 0.0  # the norm of the powers of ten at which they begin
 
     @staticmethod
-    def of(values: Floats) -> "Decimals":
+    def of(values: Floats) -> Decimals:
         if (values == np.floor(values)).all():
             return Decimals()
         spelled = [np.format_float_scientific(abs(v), trim="-").split("e") for v in values[values != 0]]
@@ -32,7 +32,7 @@ class Decimals:
         size = float(np.hypot.reduce(10.0**leading))
         return Decimals(len(digits), int((leading - digits + 1).min()), int(digits.max()), size)
 
-    def merge(self, other: "Decimals") -> "Decimals":
+    def merge(self, other: Decimals) -> Decimals:
         return Decimals(
             self.count + other.count,
             min(self.last, other.last),
@@ -57,7 +57,7 @@ class Storage:
     rows: int  # that the decimals were read from
 
     @staticmethod
-    def of(sample: Block, spelled: bool = True) -> "Storage":
+    def of(sample: Block, spelled: bool = True) -> Storage:
         """Reading decimals is slow, so it is left out once enough rows have been `spelled`."""
         columns, eps = sum(map(width, sample.features)), epsilons(sample)
         return Storage(
@@ -66,8 +66,12 @@ class Storage:
             min(sample.rows, SAMPLE_ROWS) * spelled,
         )
 
-    def merge(self, other: "Storage") -> "Storage":
-        both = tuple(map(Decimals.merge, self.decimals, other.decimals)) if other.rows else self.decimals
+    def merge(self, other: Storage) -> Storage:
+        both = (
+            tuple(map(Decimals.merge, self.decimals, other.decimals, strict=True))
+            if other.rows
+            else self.decimals
+        )
         return Storage(_coarser(self.epsilons, other.epsilons), both, self.rows + other.rows)
 
 

@@ -26,7 +26,7 @@ class System:
     weight: float
 
     @staticmethod
-    def of(moments: Moments, layout: Layout) -> "System":
+    def of(moments: Moments, layout: Layout) -> System:
         assembly = Assembly(moments, layout)
         full = assembly.full()
         by_base = assembly.by_base(full)

@@ -26,7 +26,7 @@ class Key(NamedTuple):
     wide: bool = False
 
     @staticmethod
-    def of(*slots: Slot, wide: bool = False) -> "Key":
+    def of(*slots: Slot, wide: bool = False) -> Key:
         factors = {factor for slot in slots for factor in slot.factors}
         return Key(tuple(sorted(factors)), tuple(sorted(s.value for s in slots if s.value is not None)), wide)
 
@@ -38,7 +38,7 @@ class Seen:
     names: Sequence[str]
     order: Order
 
-    def merge(self, other: "Seen") -> tuple["Seen", Ints | None]:
+    def merge(self, other: Seen) -> tuple[Seen, Ints | None]:
         """The levels of both, ours first, and where the other's now stand if they moved."""
         if self.names is other.names or self.names == other.names:
             return self, None
@@ -61,13 +61,13 @@ class Table:
             else np.unravel_index(self.cells, [n or 1 for n in self.shape])
         )
 
-    def moved(self, shape: tuple[int, ...], moves: Sequence[Ints | None]) -> "Table":
+    def moved(self, shape: tuple[int, ...], moves: Sequence[Ints | None]) -> Table:
         if shape == self.shape and all(move is None for move in moves):
             return self
         codes = [c if move is None else move[c] for c, move in zip(self.coordinates(), moves, strict=True)]
         return Table(shape, flatten(codes, shape), self.sums)
 
-    def merge(self, other: "Table") -> "Table":
+    def merge(self, other: Table) -> Table:
         if np.array_equal(self.cells, other.cells):
             return Table(self.shape, self.cells, self.sums + other.sums)
         cells, places = _held(np.concatenate([self.cells, other.cells]), self.shape)

@@ -74,6 +74,6 @@ def _is(value: object, kind: type) -> bool:
 def _numbers(values: Any) -> tuple[float, ...] | None:
     try:
         array = np.atleast_1d(np.asarray(values, np.float64).squeeze())
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return tuple(array.tolist()) if array.ndim == 1 and np.isfinite(array).all() else None

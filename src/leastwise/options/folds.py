@@ -72,7 +72,7 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int:
 def _given(labels: Any) -> Folds:
     try:
         distinct, numbers = np.unique(np.asarray(labels), return_inverse=True)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         distinct = numbers = np.zeros(0, np.intp)
     if numbers.ndim != 1 or not 2 <= len(distinct) <= MOST_FOLDS or (distinct != distinct).any():
         raise LeastwiseError(

@@ -37,7 +37,7 @@ def to_markdown(*models: Result | Iterable[Result]) -> str:
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, [":" + "-" * (widths[0] - 1), *("-" * (width - 1) + ":" for width in widths[1:])])
     lines = [
-        f"| {' | '.join([name.ljust(widths[0]), *map(str.rjust, others, widths[1:])])} |"
+        f"| {' | '.join([name.ljust(widths[0]), *map(str.rjust, others, widths[1:], strict=True)])} |"
         for name, *others in rows
     ]
     return "\n".join([*lines, "", *(f"- {_markdown(remark)}" for remark in table.remarks)])

@@ -38,7 +38,7 @@ class Target:
     rate: float | None = None
 
     @staticmethod
-    def of(result: Result) -> "Target":
+    def of(result: Result) -> Target:
         transform = transform_of(result.solution)
         if transform is None or transform.rate is None:
             return Target(result.target)

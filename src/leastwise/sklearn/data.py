@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from sklearn.utils.validation import column_or_1d, validate_data
 
 from leastwise.api.prepare import Given, prepare
 from leastwise.arrays import Floats
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError
 from leastwise.moments.problem import Problem
 from leastwise.options.fit import Treatment
@@ -51,7 +51,7 @@ class Data:
         """Of the fitted attributes. The arithmetic is in float64 or better, whatever this is."""
         return np.float32 if self.X.dtype == np.float32 else np.float64
 
-    def rows(self, rows: Any) -> "Data":
+    def rows(self, rows: Any) -> Data:
         weights = None if self.weights is None else self.weights[rows]
         return Data(self.X[rows], self.y[rows], weights, self.intercept)
 

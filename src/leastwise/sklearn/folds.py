@@ -33,7 +33,7 @@ class Validation:
     shared: Folded | None
 
     @staticmethod
-    def of(data: Data, penalty: Penalty, cv: Any, options: dict[str, Any]) -> "Validation":
+    def of(data: Data, penalty: Penalty, cv: Any, options: dict[str, Any]) -> Validation:
         rows, cv = len(data.y), 5 if cv is None else cv
         if isinstance(cv, Integral) and 2 <= int(cv) <= _MOST_IN_ONE_PASS:
             if rows < (count := int(cv)):

@@ -103,7 +103,7 @@ class LinearRegression(_Growing, linear_model.LinearRegression):  # type: ignore
         models = tuple(Model(settled(solution), self._treatment) for solution in self._solutions)
         return models[0] if len(models) == 1 else Models(models)
 
-    def summary(self, level: float = 0.95) -> "pl.DataFrame":
+    def summary(self, level: float = 0.95) -> pl.DataFrame:
         """term, estimate, stderr, t, p, lower, upper; and first, for several targets, target."""
         import polars as pl
 
@@ -131,7 +131,7 @@ class LinearRegression(_Growing, linear_model.LinearRegression):  # type: ignore
     def _nonzero_singular(self) -> Floats:
         solution = settled(self._solutions[0])
         if (geometry := solution.geometry) is not None:
-            return 1 / np.linalg.svd(geometry.raw, compute_uv=False)[::-1]
+            return 1 / np.linalg.svdvals(geometry.raw)[::-1]
         if solution.singular is None:
             raise AttributeError(
                 "rank_ and singular_ are not known with positive=True, or after an iterative fit."

@@ -90,9 +90,11 @@ class RidgeCV(Linear, linear_model.RidgeCV):  # type: ignore[misc]
             options = {
                 name: np.asarray(values)[test] for name, values in scoring.items() if values is not None
             }
-            candidates = map(partial(_fitted, data), alphas, path.coefficients(alphas).swapaxes(0, 1))
+            candidates = map(
+                partial(_fitted, data), alphas, path.coefficients(alphas).swapaxes(0, 1), strict=True
+            )
             scores.append(np.array([scorer(each, tested.X, tested.y, **options) for each in candidates]))
-        return np.mean(scores, axis=0)  # type: ignore[no-any-return]
+        return np.mean(scores, axis=0)
 
 
 class _Echo(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -127,4 +129,4 @@ def _r2(data: Data, test: Any, split: Split, path: RidgePath, alphas: Floats) ->
         trace = tracer.trace(j, path.strengths(alphas))
         squares = split.squares(j, trace.columns, *tracer.working(j, trace))
         scores[j] = 1 - squares * tracer.costs.layout.unit(j) ** 2 / totals[j]
-    return scores.mean(axis=0)  # type: ignore[no-any-return]
+    return scores.mean(axis=0)

@@ -28,11 +28,11 @@ class RidgePath:
     tracer: Tracer
 
     @staticmethod
-    def of(data: Data) -> "RidgePath":
+    def of(data: Data) -> RidgePath:
         return RidgePath.on(read_folded(data.problem, RIDGE))
 
     @staticmethod
-    def on(folded: Folded, training: Training | None = None) -> "RidgePath":
+    def on(folded: Folded, training: Training | None = None) -> RidgePath:
         return RidgePath(Tracer(training or folded.whole, Costs.of(folded.layout, RIDGE), _CONTROLS))
 
     def strengths(self, alphas: Floats) -> Floats:

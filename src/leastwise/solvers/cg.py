@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.caching import cached_property
 from leastwise.errors import warn
 from leastwise.kernels.threads import single_blas_thread
 from leastwise.kernels.vectors import in_runs

@@ -24,7 +24,7 @@ class Costs:
     upper: Floats
 
     @staticmethod
-    def of(layout: Layout, penalty: Penalty) -> "Costs":
+    def of(layout: Layout, penalty: Penalty) -> Costs:
         factors = _spelled("factors", penalty.factors or PerTerm(1.0), layout)
         lower = _spelled("lower", penalty.lower or PerTerm(-np.inf), layout)
         upper = _spelled("upper", penalty.upper or PerTerm(np.inf), layout)

@@ -46,7 +46,7 @@ class Run:
     @staticmethod
     def start(
         landscape: Landscape, options: GradientDescent, gauge: Gauge, rate: float, point: Floats
-    ) -> "Run":
+    ) -> Run:
         gradient = landscape.gradient(point)
         return Run(landscape, options, gauge, rate, Trail(point), gradient, landscape.cost(point, gradient))
 

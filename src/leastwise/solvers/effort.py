@@ -37,7 +37,7 @@ class Shape:
     others: float  # the entries in a row beside those
 
     @staticmethod
-    def of(problem: Problem, absorbing: bool = True) -> "Shape":
+    def of(problem: Problem, absorbing: bool = True) -> Shape:
         """With factors this takes a pass, which a direct solve then has no need to repeat."""
         design, rows = problem.design, problem.source.rows
         if getattr(problem.source, "sparse", False):

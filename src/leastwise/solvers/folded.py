@@ -120,11 +120,11 @@ def _is_far(sums: Floats) -> bool:
     return bool(((variances < _FAR * squares) & (sums[0, 1:] != sums[0, 0])).any())
 
 
-_Part = tuple[Real, int, list[Floats]]  # a Gram matrix, its rows, and each factor's weights
+type _Part = tuple[Real, int, list[Floats]]  # a Gram matrix, its rows, and each factor's weights
 
 
 def _added(first: _Part, second: _Part) -> _Part:
-    return first[0] + second[0], first[1] + second[1], list(map(add, first[2], second[2]))
+    return first[0] + second[0], first[1] + second[1], list(map(add, first[2], second[2], strict=True))
 
 
 def _from_grams(layout: Layout, census: Census, parts: list[_Part], folds: Folds | None) -> Folded:

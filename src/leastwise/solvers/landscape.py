@@ -1,11 +1,11 @@
 """J as descent sees it: a function of the intercept and the slopes of the scaled features."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError
 from leastwise.kernels.twofold import rounded
 from leastwise.options.descent import GradientDescent

@@ -101,7 +101,7 @@ def cholesky(system: System, n: int) -> Factors | None:
             effects = root.T @ system.gram[:n, n:]
             rss = system.gram.diagonal()[n:] - (effects * effects).sum(axis=0)
             return Factors(root, effects, root @ effects, rss, np.arange(n))
-    except (np.linalg.LinAlgError, FloatingPointError):
+    except np.linalg.LinAlgError, FloatingPointError:
         return None
 
 

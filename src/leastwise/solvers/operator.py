@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,8 +19,6 @@ from leastwise.moments.census import Census
 from leastwise.moments.held import block_in_place
 from leastwise.moments.piece import Piece
 from leastwise.moments.problem import Problem, no_rows
-
-T = TypeVar("T")
 
 _HELD_BYTES = 2**27  # a stream that comes to no more than this is read once, and not at every step
 _PART_ENTRIES = 2**18  # fewer do not repay a thread
@@ -43,7 +40,7 @@ class Statistics:
     cross: Floats  # explicit columns × targets: the mean products about `means`
 
     @staticmethod
-    def of(layout: Layout, census: Census, weight: float, sums: Floats) -> "Statistics":
+    def of(layout: Layout, census: Census, weight: float, sums: Floats) -> Statistics:
         """`sums` has the weighted sums of z², z and z·y in its columns."""
         squares, means, n = sums[:, 0] / weight, sums[:, 1] / weight, layout.size
         variances, cross = squares - means * means, sums[:n, 2:] / weight
@@ -183,7 +180,7 @@ def _piece(layout: Layout, lifted: Ints, lift: Floats, block: Block) -> Piece:
     return Piece.of(layout, block).lifted(lifted, lift)
 
 
-def _on_piece(make: Callable[[Block], Piece], step: Callable[[Piece], T], block: Block) -> T:
+def _on_piece[T](make: Callable[[Block], Piece], step: Callable[[Piece], T], block: Block) -> T:
     return step(make(block))
 
 

@@ -17,7 +17,7 @@ class Errors:
     by_fold: Floats | None = None  # a column for each fold; None for leave-one-out
 
     @staticmethod
-    def of(squares: Floats, weights: Floats) -> "Errors":
+    def of(squares: Floats, weights: Floats) -> Errors:
         """From each fold's weighted sum of squared errors, and its weight."""
         by_fold, shares = squares / weights, weights / weights.sum()
         mean = by_fold @ shares

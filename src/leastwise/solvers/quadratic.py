@@ -4,12 +4,12 @@ J(θ) = (var y − 2·cov(X, y)·θ + θᵀCθ) / 2, to which a ridge penalty ad
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.caching import cached_property
 from leastwise.kernels.twofold import rounded
 from leastwise.kernels.vectors import add_product
 from leastwise.moments.moments import Moments
@@ -34,14 +34,14 @@ class Quadratic:
     penalty: Penalty | None
 
     @staticmethod
-    def on_rows(problem: Problem, penalty: Penalty | None) -> list["Quadratic"]:
+    def on_rows(problem: Problem, penalty: Penalty | None) -> list[Quadratic]:
         """Each product sweeps the rows."""
         operator = Operator(problem)
         targets = range(len(problem.design.targets))
         return [Quadratic(problem, operator.statistics, operator, j, penalty) for j in targets]
 
     @staticmethod
-    def on_moments(problem: Problem, found: Pass, penalty: Penalty | None) -> list["Quadratic"] | None:
+    def on_moments(problem: Problem, found: Pass, penalty: Penalty | None) -> list[Quadratic] | None:
         """A product takes n² operations, whatever the rows. None, if centring would lose digits."""
         moments: Moments = found.moments
         full, n = rounded(Assembly(moments, found.layout).full()), found.layout.size

@@ -1,12 +1,11 @@
 """Ridge with more columns than rows, by the dual: one unknown for each row."""
 
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.caching import cached_property
 from leastwise.kernels.gram import BLAS_COLUMNS, Tier, chunks, gram
 from leastwise.kernels.threads import run_in_order
 from leastwise.kernels.twofold import rounded

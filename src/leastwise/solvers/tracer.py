@@ -1,11 +1,11 @@
 """The solutions on some training rows, by whichever method suits the penalty and the form of the data."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.caching import cached_property
 from leastwise.options.penalty import Search
 from leastwise.solvers.costs import Costs
 from leastwise.solvers.folded import DUAL_ROWS, gradients_are_faster, is_linear

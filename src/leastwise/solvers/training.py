@@ -4,13 +4,12 @@
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints, Mask
-from leastwise.caching import cached_property
 from leastwise.kernels.gram import chunks, is_sparse_panel
 from leastwise.kernels.threads import run_in_order
 from leastwise.kernels.twofold import Real, Twofold, rounded
@@ -33,7 +32,7 @@ class Scale:
     @staticmethod
     def of(
         rows: int, weight: float, means: Floats, variances: Floats, floors: Floats, n: int, intercept: bool
-    ) -> "Scale":
+    ) -> Scale:
         variances = np.where(variances > floors, variances, 0.0)
         squares = variances if intercept else variances + means**2
         inverse = np.divide(1, np.sqrt(squares[:n]), out=np.zeros(n), where=squares[:n] > 0)
@@ -58,7 +57,7 @@ class Centred:
     covariance: Real
 
     @staticmethod
-    def of(gram: Real) -> "Centred":
+    def of(gram: Real) -> Centred:
         means = gram[:1, 1:] / gram[:1, :1]
         covariance = gram[1:, 1:] / gram[:1, :1] - means.T * means
         return Centred(float(rounded(gram)[0, 0]), rounded(means)[0], covariance)
@@ -79,7 +78,7 @@ class GramTraining:
     exact: Twofold | None = None  # the working columns' and targets' mean products, in double-double
 
     @staticmethod
-    def of(sums: Real, rows: int, n: int, intercept: bool) -> "GramTraining":
+    def of(sums: Real, rows: int, n: int, intercept: bool) -> GramTraining:
         centred, precise = Centred.of(sums), isinstance(sums, Twofold)
         floors = rounded(sums).diagonal()[1:] / centred.weight * _CONSTANT ** (1 + precise)
         variances = rounded(centred.covariance).diagonal()
@@ -172,7 +171,7 @@ class RowTraining:
         return self.correlate(self.residuals(target, columns, theta))
 
 
-Training = GramTraining | RowTraining
+type Training = GramTraining | RowTraining
 
 
 @dataclass(frozen=True)
@@ -197,18 +196,18 @@ class Trace:
     freedom: Floats | None = None  # ridge's effective number of slopes
 
     @staticmethod
-    def direct(theta: Floats, freedom: Floats) -> "Trace":
+    def direct(theta: Floats, freedom: Floats) -> Trace:
         count, n = theta.shape
         return Trace(
             np.arange(n), theta, np.zeros(count), np.zeros(count, int), np.ones(count, bool), freedom
         )
 
     @staticmethod
-    def noted(columns: Ints, theta: Floats, notes: Floats) -> "Trace":
+    def noted(columns: Ints, theta: Floats, notes: Floats) -> Trace:
         """`notes` has each strength's gap, iterations and success."""
         return Trace(columns, theta, notes[:, 0], notes[:, 1].astype(int), notes[:, 2] > 0)
 
-    def only(self, row: int) -> "Trace":
+    def only(self, row: int) -> Trace:
         at = slice(row, row + 1)
         freedom = None if self.freedom is None else self.freedom[at]
         return Trace(

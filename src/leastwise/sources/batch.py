@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
 from leastwise.arrays import Floats, Ints
 from leastwise.sources.levels import Numerals, Order
 
-Kind: TypeAlias = Literal["number", "date", "bool", "text"]
+type Kind = Literal["number", "date", "bool", "text"]
 
 # The columns to read, and what to read each as. It can differ from the source's own kind at prediction,
 # where a column of digits must be read as the text that the model was fitted on.
-Request: TypeAlias = Mapping[str, Kind]
+type Request = Mapping[str, Kind]
 
 EXACT_INTEGERS = 2**53
 
@@ -25,7 +25,7 @@ class Numbers:
     values: Floats  # float64 or float32; may be a view of the caller's data, so never written to
     low: Floats | None = None  # what float64 could not hold of a long integer or a timestamp
 
-    def take(self, rows: Any) -> "Numbers":
+    def take(self, rows: Any) -> Numbers:
         return Numbers(self.values[rows], None if self.low is None else self.low[rows])
 
 
@@ -37,11 +37,11 @@ class Labels:
     levels: Sequence[str]
     order: Order = "text"  # how levels sort: by code point, by value, or as they stand
 
-    def take(self, rows: Any) -> "Labels":
+    def take(self, rows: Any) -> Labels:
         return Labels(self.codes[rows], self.levels, self.order)
 
 
-Column: TypeAlias = Numbers | Labels
+type Column = Numbers | Labels
 
 
 @dataclass(slots=True)

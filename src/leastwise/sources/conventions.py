@@ -13,7 +13,7 @@ class Conventions:
     # A column's decimal comma, or its order of day and month, for new cells that fit two readings.
     readings: Mapping[str, str] = field(default_factory=dict)
 
-    def updated(self, newer: "Conventions") -> Self:
+    def updated(self, newer: Conventions) -> Self:
         return replace(
             self,
             na=tuple(dict.fromkeys(self.na + newer.na)),

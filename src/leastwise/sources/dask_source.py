@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, import_extra
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.conventions import Conventions
@@ -17,7 +16,6 @@ from leastwise.sources.numpy_columns import library_of
 from leastwise.sources.source import Part, Source, merge_in_tree
 
 dask = import_extra("dask", "dask")
-T = TypeVar("T")
 
 _AHEAD = 8  # pieces computed at once when their results are wanted in order
 
@@ -72,7 +70,7 @@ class DaskSource(Source):
         if self.lengths is None:
             self.reduce({}, lambda batch: None, lambda a, b: None)
 
-    def joined(self, arrays: Mapping[str, Any]) -> "DaskSource":
+    def joined(self, arrays: Mapping[str, Any]) -> DaskSource:
         self.require_positions()
         assert self.lengths is not None
         cut = {name: _cut(name, values, self.lengths, self.name) for name, values in arrays.items()}
@@ -90,26 +88,26 @@ class DaskSource(Source):
         )
         return both
 
-    def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
+    def map[T](self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
         self.require_positions()
         tasks = self.tasks(request, lambda batch: [step(batch)], list.__add__)
         for start in range(0, len(tasks), _AHEAD):
             for results, _ in self._compute(*tasks[start : start + _AHEAD]):
                 yield from results
 
-    def reduce(self, request: Request, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+    def reduce[T](self, request: Request, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
         both = dask.delayed(lambda a, b: (merge(a[0], b[0]), a[1] + b[1]))
         ((result, self.lengths),) = self._compute(merge_in_tree(self.tasks(request, step, merge), both))
         return result  # type: ignore[no-any-return]
 
-    def tasks(self, request: Request, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> list[Any]:
+    def tasks[T](self, request: Request, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> list[Any]:
         """For each piece, its delayed result, and its number of rows in a list."""
         pieces = self.pieces(request)
         starts = [None] * len(pieces) if self.lengths is None else [0, *accumulate(self.lengths)]
         fold = dask.delayed(_Fold(dict(request), step, merge), traverse=False)
         return [dask.delayed(_Fold.over)(fold, piece, k, starts[k]) for k, piece in enumerate(pieces)]
 
-    def _first(self, request: Request, ask: Callable[[Source], T]) -> T:
+    def _first[T](self, request: Request, ask: Callable[[Source], T]) -> T:
         """Of the first piece that has rows."""
         for piece in self.pieces(request):
             ((rows, answer),) = self._compute(dask.delayed(lambda piece: (piece.rows, ask(piece)))(piece))

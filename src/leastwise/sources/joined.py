@@ -1,10 +1,9 @@
 """A source with arrays laid beside it: weights, clusters or a target that were given as values."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from typing import Any
 
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.conventions import Conventions
@@ -12,8 +11,6 @@ from leastwise.sources.lazy_mapping import LazyMapping
 from leastwise.sources.numpy_columns import Stored, store
 from leastwise.sources.source import Part, Source
 from leastwise.sources.table import read_as
-
-T = TypeVar("T")
 
 
 class JoinedSource(Source):
@@ -60,7 +57,7 @@ class JoinedSource(Source):
     def identifiers(self) -> Mapping[str, str]:
         return self.inner.identifiers()
 
-    def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
+    def map[T](self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
         self._prepare(request)
         rows = 0
         for result, count in self.inner.map(self._own(request), partial(self._step, request, step)):
@@ -74,7 +71,7 @@ class JoinedSource(Source):
             if request.get(name) == "text":
                 column.labels()
 
-    def _step(self, request: Request, step: Callable[[Batch], T], batch: Batch) -> tuple[T, int]:
+    def _step[T](self, request: Request, step: Callable[[Batch], T], batch: Batch) -> tuple[T, int]:
         return step(self._attach(request, batch)), batch.rows
 
     def _own(self, request: Request) -> Request:

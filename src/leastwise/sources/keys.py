@@ -50,7 +50,7 @@ class KeyBook:
         self._numbering = Numbering(self._words, compiled)
 
     @staticmethod
-    def of(keys: Keys, compiled: bool) -> "tuple[KeyBook, Ints]":
+    def of(keys: Keys, compiled: bool) -> tuple[KeyBook, Ints]:
         """A book of these keys, and the group that each of its numbers stands for, with -1 last."""
         book = KeyBook(keys.kinds, compiled)
         return book, np.append(np.argsort(book.codes(keys.columns, add=True)), -1)

@@ -1,12 +1,9 @@
 """A mapping whose keys are known and whose values are worked out on demand."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-class LazyMapping(Mapping[str, T]):
+class LazyMapping[T](Mapping[str, T]):
     """Only the columns that are asked about get judged."""
 
     def __init__(self, names: Iterable[str], judge: Callable[[str], T]) -> None:

@@ -1,15 +1,15 @@
 """The names of a factor's levels: how they are ordered, found and joined."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import compress
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
 from leastwise.arrays import Ints
-from leastwise.caching import cached_property
 
-Order: TypeAlias = Literal["text", "number", "given"]
+type Order = Literal["text", "number", "given"]
 
 
 class Numerals(Sequence[str]):
@@ -19,11 +19,11 @@ class Numerals(Sequence[str]):
         self.values = values
 
     @staticmethod
-    def of(names: Sequence[str]) -> "Numerals | None":
+    def of(names: Sequence[str]) -> Numerals | None:
         """None unless each name is a whole number in its usual spelling."""
         try:
             numerals = Numerals(np.fromiter(map(int, names), np.int64, len(names)))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return None
         return numerals if list(numerals) == names else None
 
@@ -40,7 +40,7 @@ class Numerals(Sequence[str]):
     def order(self) -> Ints:
         return self.values.argsort(kind="stable")  # which is quick on a few sorted runs
 
-    def find(self, others: "Numerals") -> Ints:
+    def find(self, others: Numerals) -> Ints:
         """Where each of the others stands among these; the position after the last if it is absent."""
         ordered, count = np.append(self.values[self.order], 0), len(self)
         ranks = np.empty(len(others), np.intp)  # a search in order stays in the cache

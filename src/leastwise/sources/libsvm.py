@@ -22,7 +22,9 @@ _COMMENT, _QUERY = re.compile(rb"#[^\n]*"), re.compile(rb"(?<=[ \t])qid:\d+")
 _TARGET, _ENTRY = re.compile(rb"[-+.\deE]+"), re.compile(rb"(?:\d+|qid):[-+.\deE]+")
 _SNIFFED_BYTES = 2**16
 
-_Rows = tuple[Floats, Ints, Ints, Floats]  # targets, the entries in each row, their indices and their values
+type _Rows = tuple[
+    Floats, Ints, Ints, Floats
+]  # targets, the entries in each row, their indices and their values
 
 
 @dataclass(frozen=True)

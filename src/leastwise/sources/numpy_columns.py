@@ -7,13 +7,12 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from leastwise.arrays import Floats
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.kernels.device import on_device, to_host
 from leastwise.sources.batch import Column, Kind, Labels, Numbers, bool_labels, from_integers, labels_of
@@ -37,7 +36,7 @@ class Stored:
     read: Callable[[slice], Column]
 
     @staticmethod
-    def whole(kind: Kind, rows: int, make: Callable[[], Column]) -> "Stored":
+    def whole(kind: Kind, rows: int, make: Callable[[], Column]) -> Stored:
         """Converted all at once, when first read."""
         made: list[Column] = []
 
@@ -83,6 +82,7 @@ def store(name: str, values: Any) -> Stored:
     values = to_host(values) if on_device(values) else values
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
+    array: np.ndarray
     if isinstance(values, list | tuple) and values and not isinstance(values[0], float | int):
         array = np.fromiter(values, object, len(values))
     else:

@@ -1,13 +1,12 @@
 """Polars and Arrow data in memory, and lazy Polars frames."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError
 from leastwise.sources.batch import Batch, Column, Kind, Request
 from leastwise.sources.numpy_columns import Stored

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from typing import Any
 
-from leastwise.caching import cached_property
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.lazy_mapping import LazyMapping
 from leastwise.sources.source import Part, Source
-
-T = TypeVar("T")
 
 
 def with_names(source: Source, names: Sequence[str]) -> Source:
@@ -37,14 +34,14 @@ class _Renamed(Source):
         rename = partial(_renamed, self.own, request)
         return (lambda part=part: rename(part()) for part in self.inner.parts(self._inner(request)))
 
-    def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
+    def map[T](self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
         return self.inner.map(self._inner(request), self._after_renaming(request, step))
 
-    def tasks(self, request: Request, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> Any:
+    def tasks[T](self, request: Request, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> Any:
         """Of a Dask source."""
         return self.inner.tasks(self._inner(request), self._after_renaming(request, step), merge)  # type: ignore[attr-defined]
 
-    def _after_renaming(self, request: Request, step: Callable[[Batch], T]) -> Callable[[Batch], T]:
+    def _after_renaming[T](self, request: Request, step: Callable[[Batch], T]) -> Callable[[Batch], T]:
         """It does not refer to the source, since it may be sent to a worker."""
         rename = partial(_renamed, self.own, request)
         return lambda batch: step(rename(batch))

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from leastwise.errors import LeastwiseError, quoted, suggestion
 from leastwise.kernels.memory import reuse_freed_memory
@@ -15,8 +15,7 @@ from leastwise.progress import progress
 from leastwise.sources.batch import Batch, Kind, Request
 from leastwise.sources.conventions import Conventions
 
-T = TypeVar("T")
-Part: TypeAlias = Callable[[], Batch]
+type Part = Callable[[], Batch]
 
 SAMPLE_ROWS = 512
 
@@ -64,7 +63,7 @@ class Source(ABC):
         """How these columns are written, if they are read from text."""
         return Conventions()
 
-    def following(self, conventions: Conventions) -> "Source":
+    def following(self, conventions: Conventions) -> Source:
         """A source that keeps to them, wherever its own options and cells leave the matter open."""
         return self
 
@@ -72,7 +71,7 @@ class Source(ABC):
         """The columns that only name rows, which `.` leaves out, each with the reason ("row numbers")."""
         return {}
 
-    def joined(self, arrays: Mapping[str, Any]) -> "Source":
+    def joined(self, arrays: Mapping[str, Any]) -> Source:
         """With more columns, given as a value for each row."""
         from leastwise.sources.joined import JoinedSource
 
@@ -103,7 +102,7 @@ class Source(ABC):
             )
         return alike[0]
 
-    def map(self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
+    def map[T](self, request: Request, step: Callable[[Batch], T]) -> Iterator[T]:
         """`step` of each batch, computed on all cores and yielded in order."""
         reuse_freed_memory()
         parts = iter(self.parts(request))
@@ -121,12 +120,12 @@ class Source(ABC):
                 report(done)
                 yield result
 
-    def reduce(self, request: Request, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+    def reduce[T](self, request: Request, step: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
         """Merge the steps of all batches. Both functions must be pure: they may run in another process."""
         return merge_in_tree(self.map(request, step), merge)
 
 
-def merge_in_tree(items: Iterable[T], merge: Callable[[T, T], T]) -> T:
+def merge_in_tree[T](items: Iterable[T], merge: Callable[[T, T], T]) -> T:
     """Merge neighbours pairwise, so that the order is fixed and rounding grows with the logarithm."""
     stack: list[T] = []
     for count, item in enumerate(items, 1):
@@ -139,7 +138,7 @@ def merge_in_tree(items: Iterable[T], merge: Callable[[T, T], T]) -> T:
     return stack[0]
 
 
-def _numbered(
+def _numbered[T](
     parts: Iterable[Part], step: Callable[[Batch], T]
 ) -> Iterator[Callable[[], tuple[T, float | None]]]:
     """Tasks that read in parallel; each learns its first row's number from the one before it."""

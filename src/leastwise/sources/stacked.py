@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,11 +9,10 @@ from leastwise.arrays import Floats
 from leastwise.sources.batch import Batch, Request
 from leastwise.sources.source import Source
 
-T = TypeVar("T")
-Columns = dict[str, Floats]
+type Columns = dict[str, Floats]
 
 
-def stacked(
+def stacked[T](
     source: Source, request: Request, step: Callable[[Batch], tuple[Columns, T]]
 ) -> tuple[Columns, list[T]]:
     """The columns of all the steps, end to end, and what else each step had to say."""
@@ -26,7 +24,7 @@ def stacked(
     return whole or {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, list(remarks)
 
 
-def _in_place(
+def _in_place[T](
     step: Callable[[Batch], tuple[Columns, T]], rows: int, whole: Columns, batch: Batch
 ) -> tuple[Columns, T]:
     """Each thread fills its own part of the result, which halves the memory that must be touched."""

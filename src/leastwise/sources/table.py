@@ -1,12 +1,11 @@
 """A table in memory: a pandas or Polars frame, an Arrow table or a dict of columns."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.kernels.gram import chunks
 from leastwise.kernels.threads import run_in_order

@@ -6,6 +6,7 @@ import os
 import sys
 import weakref
 import zipfile
+from compression import zstd
 from copy import deepcopy
 from datetime import date
 
@@ -17,11 +18,6 @@ from leastwise.sources.conventions import Conventions
 from leastwise.sources.files import blocks, file_source
 from leastwise.sources.files.read import read
 from tests.sources.files.reading import columns_of, load, one_column, refusal
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 LINES = ["x,g,y\n", *(f"{n}.5,g{n % 3},{n * n % 17}\n" for n in range(1000))]
 TEXT = "".join(LINES).encode()

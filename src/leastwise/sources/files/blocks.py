@@ -3,12 +3,12 @@
 import codecs
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from leastwise import limits
 from leastwise.arrays import Ints
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError
 from leastwise.kernels.memory import reuse_freed_memory
 from leastwise.sources.files.bitmaps import bitmap, count, count_before
@@ -56,7 +56,7 @@ def after_last_line(data: bytes) -> int:
 
 def read_blocks(
     file: InputFile, encoding: str, record_end: Callable[[bytes], int] = after_last_line, skip: int = 0
-) -> Generator[Block, None, None]:
+) -> Generator[Block]:
     """At least one block, from line `skip + 1`. `record_end` finds the end of the last whole record."""
     decoder = codecs.getincrementaldecoder(encoding)()
     line, rest = 1, b""

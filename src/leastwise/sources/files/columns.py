@@ -3,13 +3,12 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from shlex import quote
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, printable, quoted
 from leastwise.sources.batch import Column, Kind, Labels, Numbers
 from leastwise.sources.files.date_cells import has_year_first, read_dates, read_formatted
@@ -34,7 +33,7 @@ _ORDER_NOTES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 # Given a file, a column and its kind, the one reading that other rows show.
-Settle: TypeAlias = Callable[[InputFile, str, Kind], str | None]
+type Settle = Callable[[InputFile, str, Kind], str | None]
 
 
 class ColumnReader:

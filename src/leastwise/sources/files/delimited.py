@@ -77,7 +77,7 @@ class _Reader:
     def mark(self) -> bytes:
         return b"\t" if is_spaces(self.sep) else self.sep.encode()
 
-    def blocks(self) -> Generator[Block, None, None]:
+    def blocks(self) -> Generator[Block]:
         end = after_last_line if is_spaces(self.sep) else partial(record_end, sep=self.mark)
         return read_blocks(self.file, self.encoding, end, self.layout.first_line - 1)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, printable, quoted, suggestion
 from leastwise.kernels.threads import run_in_order, thread_count
 from leastwise.sources.batch import Batch, Column, Kind, Request
@@ -146,7 +145,7 @@ class FileSource(Source):
         readings = {name: self._first.reading(name) for name in names if name in self.kinds}
         return self._asked().updated(Conventions(readings={k: v for k, v in readings.items() if v}))
 
-    def following(self, conventions: Conventions) -> "FileSource":
+    def following(self, conventions: Conventions) -> FileSource:
         both = conventions.updated(self._asked())
         options = replace(
             self.options, na=list(both.na) or None, date_format=both.date_format, label_case=both.label_case
@@ -164,7 +163,7 @@ class FileSource(Source):
             na=tuple(given.na or ()), date_format=given.date_format, label_case=given.label_case
         )
 
-    def with_originals(self, typed: bool = False) -> "FileSource":
+    def with_originals(self, typed: bool = False) -> FileSource:
         """This source with `Batch.original` filled in, for prediction.
 
         Cells from delimited text stay text. With `typed`, a first pass finds the columns that can be
@@ -177,7 +176,7 @@ class FileSource(Source):
         twin._book = LabelBook(replace(self.options, label_case=self.options.label_case or "keep"))
         return twin
 
-    def split(self) -> list["FileSource"]:
+    def split(self) -> list[FileSource]:
         """A picklable source for each file, with the columns, their kinds and their styles settled."""
         kinds, hints = dict(self.kinds), dict(self._later_hints)
         pieces = [FileSource(file.path, self.options) for file in self._files]

@@ -10,15 +10,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from leastwise.errors import LeastwiseError, printable, quoted
 
-Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+type Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _PACKINGS = {
     b"\x1f\x8b": "gzip",
-    b"\x28\xb5\x2f\xfd": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+    b"\x28\xb5\x2f\xfd": "compression.zstd",
     b"\xfd7zXZ\x00": "lzma",
     **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
 }
@@ -70,7 +70,7 @@ class InputFile:
         """Each decompressor and parser has exceptions of its own; all mean the same to the user."""
         try:
             yield
-        except (LeastwiseError, MemoryError, KeyboardInterrupt, SystemExit):
+        except LeastwiseError, MemoryError, KeyboardInterrupt, SystemExit:
             raise
         except BaseException as error:  # a panic in Rust is not an Exception
             self.check_unchanged()

@@ -113,5 +113,5 @@ def _encoding(given: str) -> str:
     try:
         "".encode(given)
         return codecs.lookup(given).name
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise LeastwiseError(f"There is no encoding {quoted(given)}. Try utf-8, utf-16 or cp1252.") from None

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TypeAlias
 
 import polars as pl
 
 from leastwise.kernels.threads import run_in_order
 
-Type: TypeAlias = type[pl.DataType]
+type Type = type[pl.DataType]
 
 # A column takes the first type whose spelling all its cells have. 007 and 1,5 stay as they were written.
 _SPELLINGS: dict[Type, str] = {

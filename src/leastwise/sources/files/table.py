@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -25,14 +24,14 @@ class Chunk:
     def place(self, row: int) -> str:
         return f"{self.where} {self.lines[row]}"
 
-    def keep(self, rows: Mask) -> "Chunk":
+    def keep(self, rows: Mask) -> Chunk:
         frame = self.frame.filter(pl.Series(rows)) if self.frame.width else self.frame
         return replace(self, frame=frame, lines=np.asarray(self.lines)[rows])
 
 
-ChunkTask: TypeAlias = Callable[[], Chunk]
+type ChunkTask = Callable[[], Chunk]
 # Given the columns wanted, and those of them that the format may parse straight to floats.
-ChunkReader: TypeAlias = Callable[[Sequence[str], Collection[str]], Iterator[ChunkTask]]
+type ChunkReader = Callable[[Sequence[str], Collection[str]], Iterator[ChunkTask]]
 
 
 @dataclass

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from leastwise.arrays import Floats
-from leastwise.caching import cached_property
 from leastwise.errors import LeastwiseError, quoted
 from leastwise.sources.files.columns import ColumnReader
 from leastwise.sources.files.number_cells import read_numbers
