@@ -4,6 +4,8 @@ X holds the features only, a row for each example: the column of ones is added f
 `intercept=False`. θ has the intercept first.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 

@@ -1,5 +1,7 @@
 """`lw.compare`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 

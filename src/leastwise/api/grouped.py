@@ -1,5 +1,7 @@
 """The `Groups` that users hold: a mapping from keys to models, with tables and predictions for them all."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace

@@ -1,5 +1,7 @@
 """The `Model` that users hold: a result, with methods that take data or make tables."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass
 from functools import partial

@@ -1,5 +1,7 @@
 """The result of fitting several targets in one pass."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """`sweep_learning_rates`, for Python and the shell."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

@@ -1,5 +1,7 @@
 """`LinearRegression` and `Ridge`, which can also learn a batch at a time."""
 
+from __future__ import annotations
+
 import warnings
 from typing import TYPE_CHECKING, Any, Self
 
