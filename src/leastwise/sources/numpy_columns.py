@@ -4,10 +4,12 @@ import datetime
 import math
 import numbers
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import compress, count, filterfalse, repeat
 from typing import Any
 
 import numpy as np
@@ -156,13 +158,34 @@ def _categories(name: str, array: Any) -> Labels:
     return Labels(array.codes, [spelled.levels[code] for code in spelled.codes.tolist()], "given")
 
 
+def _is_gap(cell: object) -> bool:
+    if isinstance(cell, float):
+        return math.isnan(cell)
+    return cell is None or cell is getattr(sys.modules.get("pandas"), "NA", None)
+
+
+def _as_text(cells: list[Any]) -> Labels | None:
+    """None unless every cell is text or a gap. The cells are read once; only distinct ones are checked."""
+    if not isinstance(next(filterfalse(_is_gap, cells), None), str):
+        return None
+    index: dict[Any, int] = defaultdict(count().__next__)
+    try:
+        codes = np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
+    except TypeError:  # such as a list, which has no hash
+        return None
+    text = np.fromiter(map(isinstance, index, repeat(str), strict=False), bool, len(index))
+    if not text.all():
+        if not all(map(_is_gap, compress(index, ~text))):
+            return None
+        codes = np.where(text, text.cumsum() - 1, -1).take(codes)
+    return Labels(codes, list(map(str, compress(index, text))))
+
+
 def _from_objects(name: str, cells: list[Any]) -> Stored:
-    absent = getattr(sys.modules.get("pandas"), "NA", None)
+    if (labels := _as_text(cells)) is not None:
+        return Stored("text", len(cells), labels.take)
+    cells = [None if _is_gap(cell) else cell for cell in cells]
     held = set(map(type, cells)) - {type(None)}
-    if held != {str}:
-        gaps = (cell is absent or (isinstance(cell, float) and math.isnan(cell)) for cell in cells)
-        cells = [None if gap else cell for cell, gap in zip(cells, gaps, strict=True)]
-        held = set(map(type, cells)) - {type(None)}
 
     def all_are(*kinds: type) -> bool:
         return all(issubclass(kind, kinds) for kind in held)
@@ -184,17 +207,8 @@ def _from_objects(name: str, cells: list[Any]) -> Stored:
             for c in cells
         ]
         return store(name, np.array([None if cell != cell else cell for cell in utc], "M8[us]"))
-    if not all_are(str):
-        examples = {
-            type(cell): (row, cell) for row, cell in reversed(list(enumerate(cells))) if cell is not None
-        }
-        shown = " and ".join(
-            f"{kind.__name__} {quoted(cell)} (row {row + 1})" for kind, (row, cell) in examples.items()
-        )
-        raise LeastwiseError(
-            f"Column {quoted(name)} holds {shown}. Make it all numbers, all dates or all text."
-        )
-    levels = [level for level in dict.fromkeys(cells) if level is not None]
-    index = {None: -1} | {level: code for code, level in enumerate(levels)}
-    codes = np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
-    return Stored("text", len(cells), Labels(codes, list(map(str, levels))).take)
+    examples = {type(cell): (row, cell) for row, cell in reversed(list(enumerate(cells))) if cell is not None}
+    shown = " and ".join(
+        f"{kind.__name__} {quoted(cell)} (row {row + 1})" for kind, (row, cell) in examples.items()
+    )
+    raise LeastwiseError(f"Column {quoted(name)} holds {shown}. Make it all numbers, all dates or all text.")
