@@ -5,11 +5,11 @@ import math
 import numbers
 import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property, lru_cache
-from itertools import compress, count, filterfalse, repeat
+from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
@@ -158,15 +158,15 @@ def _categories(name: str, array: Any) -> Labels:
     return Labels(array.codes, [spelled.levels[code] for code in spelled.codes.tolist()], "given")
 
 
-def _is_gap(cell: object) -> bool:
-    if isinstance(cell, float):
-        return math.isnan(cell)
-    return cell is None or cell is getattr(sys.modules.get("pandas"), "NA", None)
+def _gaps_as_none(cells: Iterable[Any]) -> Iterator[Any]:
+    absent = getattr(sys.modules.get("pandas"), "NA", None)
+    return (None if c is absent or (isinstance(c, float) and math.isnan(c)) else c for c in cells)
 
 
 def _as_text(cells: list[Any]) -> Labels | None:
     """None unless every cell is text or a gap. The cells are read once; only distinct ones are checked."""
-    if not isinstance(next(filterfalse(_is_gap, cells), None), str):
+    first = next((cell for cell in _gaps_as_none(cells) if cell is not None), None)
+    if not isinstance(first, str):
         return None
     index: dict[Any, int] = defaultdict(count().__next__)
     try:
@@ -175,7 +175,7 @@ def _as_text(cells: list[Any]) -> Labels | None:
         return None
     text = np.fromiter(map(isinstance, index, repeat(str), strict=False), bool, len(index))
     if not text.all():
-        if not all(map(_is_gap, compress(index, ~text))):
+        if any(cell is not None for cell in _gaps_as_none(compress(index, ~text))):
             return None
         codes = np.where(text, text.cumsum() - 1, -1).take(codes)
     return Labels(codes, list(map(str, compress(index, text))))
@@ -184,7 +184,7 @@ def _as_text(cells: list[Any]) -> Labels | None:
 def _from_objects(name: str, cells: list[Any]) -> Stored:
     if (labels := _as_text(cells)) is not None:
         return Stored("text", len(cells), labels.take)
-    cells = [None if _is_gap(cell) else cell for cell in cells]
+    cells = list(_gaps_as_none(cells))
     held = set(map(type, cells)) - {type(None)}
 
     def all_are(*kinds: type) -> bool:
